@@ -44,13 +44,13 @@ from .errors import located as located
 from .files.export import write_table as write_table
 from .files.stored import read_json as read_json
 from .files.tables import Table as Table
-from .files.text import new_folder as new_folder
 from .files.text import parse_number as parse_number
 from .files.text import read_text as read_text
 from .files.text import read_toml as read_toml
-from .files.text import refuse_overwrite as refuse_overwrite
-from .files.text import replacing as replacing
-from .files.text import write_text as write_text
+from .files.writing import new_folder as new_folder
+from .files.writing import refuse_overwrite as refuse_overwrite
+from .files.writing import replacing as replacing
+from .files.writing import write_text as write_text
 from .hookspecs import Component as Component
 from .hookspecs import Format as Format
 from .hookspecs import Preset as Preset
@@ -79,6 +79,7 @@ from .registry import recorded_simulator as recorded_simulator
 from .results import FIGURE_LABELS as FIGURE_LABELS
 from .results import FIGURE_UNITS as FIGURE_UNITS
 from .results import FIGURES as FIGURES
+from .results import RESULT_COLUMNS as RESULT_COLUMNS
 from .results import Engine as Engine
 from .results import Figures as Figures
 from .results import RadiativeLimit as RadiativeLimit
@@ -88,8 +89,8 @@ from .schema import Model as Model
 from .study.batches.designs import simulate_designs as simulate_designs
 from .study.batches.sample import sample as sample
 from .study.batches.streaming import SweptCurves as SweptCurves
-from .study.batches.streaming import TableFile as TableFile
 from .study.batches.sweep import sweep as sweep
+from .study.batches.table_file import TableFile as TableFile
 from .study.fitting.fit import Fit as Fit
 from .study.fitting.fit import FittedParameter as FittedParameter
 from .study.fitting.fit import fit as fit

@@ -11,6 +11,8 @@ from pvopt_core.arrays import Columns, Floats
 FIGURES = ("pce", "voc", "jsc", "ff")
 FIGURE_UNITS = {"pce": "%", "voc": "V", "jsc": "mA/cm²", "ff": "%"}
 FIGURE_LABELS = {"pce": "PCE", "voc": "Voc", "jsc": "Jsc", "ff": "FF"}
+RESULT_COLUMNS = (*FIGURES, "incident_power", "error", "warning")
+"""What a study adds to a table of designs. None of these is ever an input."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import polars as pl
 from pvopt_core.errors import PvoptError
 from pvopt_core.files.stored import drop_record
 from pvopt_core.files.tables import FORMULA_START
-from pvopt_core.files.text import refuse_overwrite, replacing
+from pvopt_core.files.writing import refuse_overwrite, replacing
 
 TABLE_SUFFIXES = (".csv", ".parquet")
 

@@ -8,7 +8,8 @@ from typing import Any
 from pydantic_core import to_json
 
 from pvopt_core.errors import PvoptError, located
-from pvopt_core.files.text import read_text, write_text
+from pvopt_core.files.text import read_text
+from pvopt_core.files.writing import write_text
 
 RECORD_FORMAT = 1
 

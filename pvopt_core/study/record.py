@@ -14,7 +14,7 @@ from pydantic_core import to_json
 from pvopt_core import __version__
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.files.stored import RECORD_FORMAT, Record, read_json, write_json
-from pvopt_core.files.text import new_folder
+from pvopt_core.files.writing import new_folder
 from pvopt_core.registry import describe
 from pvopt_core.study.simulation.bench import Bench
 

@@ -12,7 +12,8 @@ from pvopt_core.arrays import Columns
 from pvopt_core.device.paths import Paths
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.results import FIGURES
-from pvopt_core.study.batches.streaming import Plan, TableFile, Tables, carry_out, check_count
+from pvopt_core.study.batches.streaming import Plan, Tables, carry_out, check_count
+from pvopt_core.study.batches.table_file import TableFile
 from pvopt_core.study.loading.changes import structure_location, typed_number
 from pvopt_core.study.loading.devices import DeviceLike, load_device
 from pvopt_core.study.loading.files import read_table

@@ -12,11 +12,11 @@ from pvopt_core.errors import PvoptError, did_you_mean
 from pvopt_core.registry import create
 from pvopt_core.study.batches.streaming import (
     Plan,
-    TableFile,
     carry_out,
     check_count,
     figures_table,
 )
+from pvopt_core.study.batches.table_file import TableFile
 from pvopt_core.study.problems.goals import Goals
 from pvopt_core.study.problems.problem import Problem, ProblemLike, load_problem
 from pvopt_core.study.problems.space import Choice

@@ -13,7 +13,8 @@ from pvopt_core.arrays import Columns, joined, to_pandas
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.files.export import as_frame, check_table_path, write_csv_rows
 from pvopt_core.files.stored import Record, drop_record, read_json, write_json
-from pvopt_core.files.text import replacing
+from pvopt_core.files.writing import replacing
+from pvopt_core.study.batches.table_file import TableFile, summarize_table
 from pvopt_core.study.loading.files import read_table
 from pvopt_core.study.record import check_same, exclusive
 from pvopt_core.study.simulation.bench import Bench
@@ -26,24 +27,6 @@ MAX_DESIGNS = 20_000_000
 
 Tables = dict[str, Columns]
 """The main table under "", and any others under the suffix of their file's name."""
-
-
-@dataclass(frozen=True)
-class TableFile:
-    """A table of results on disk."""
-
-    path: Path
-    rows: int
-    failed: int
-    first_error: str
-    best: dict[str, Any] | None
-    """The row with the highest PCE."""
-    companions: tuple[Path, ...] = ()
-    """The tables of curves that were written beside it."""
-
-    def to_pandas(self) -> "pd.DataFrame":
-        """Read the whole table."""
-        return read_table(self.path).to_pandas()
 
 
 class SweptCurves(NamedTuple):
@@ -133,7 +116,7 @@ def _to_disk(
     if resume and not begun and out.is_file() and record.is_file():
         with located(out):
             check_same(read_json(record), plan.record)
-        return _summary(iter([as_frame(dict(read_table(out).to_pandas()))]), paths)
+        return summarize_table(iter([as_frame(dict(read_table(out).to_pandas()))]), paths)
     if begun and not (resume or overwrite):
         raise PvoptError(f"{out} was begun and not finished. Pass --resume or --overwrite.")
     for path in paths.values():
@@ -159,7 +142,7 @@ def _to_disk(
         for suffix, path in paths.items():
             _join([partial / f"{stop}{suffix}.arrow" for stop in stops], path)
         write_json(record, plan.record)
-        summary = _summary((_piece(partial / f"{stop}.arrow") for stop in stops), paths)
+        summary = summarize_table((_piece(partial / f"{stop}.arrow") for stop in stops), paths)
     shutil.rmtree(partial)
     return summary
 
@@ -188,17 +171,3 @@ def _join(pieces: list[Path], path: Path) -> None:
         with scratch.open("wb") as file:
             for number, piece in enumerate(pieces):
                 write_csv_rows(_piece(piece), file, header=number == 0)
-
-
-def _summary(frames: Iterator[pl.DataFrame], paths: dict[str, Path]) -> TableFile:
-    rows, failed, first_error, best = 0, 0, "", None
-    for frame in frames:
-        errors = frame["error"].drop_nulls()
-        rows, failed = rows + frame.height, failed + len(errors)
-        first_error = first_error or next(iter(errors), "")
-        if (top := frame["pce"].arg_max()) is not None and (
-            best is None or frame["pce"][top] > best["pce"]
-        ):
-            best = frame.row(top, named=True)
-    main, *companions = paths.values()
-    return TableFile(main, rows, failed, first_error, best, tuple(companions))

@@ -15,12 +15,12 @@ from pvopt_core.errors import PvoptError, located
 from pvopt_core.registry import plugins
 from pvopt_core.study.batches.streaming import (
     Plan,
-    TableFile,
     Tables,
     carry_out,
     check_count,
     figures_table,
 )
+from pvopt_core.study.batches.table_file import TableFile
 from pvopt_core.study.loading.changes import structure_location, typed_number
 from pvopt_core.study.loading.devices import DEFAULT_DEVICE, DeviceLike, load_device
 from pvopt_core.study.problems.space import Range, split_range, typed_bounds

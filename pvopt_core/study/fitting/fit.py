@@ -14,7 +14,7 @@ from pvopt_core.device.stack import Device
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.files.export import write_table
 from pvopt_core.files.stored import Record, read_json, write_json
-from pvopt_core.files.text import new_folder
+from pvopt_core.files.writing import new_folder
 from pvopt_core.study.fitting import estimation
 from pvopt_core.study.fitting.measured import Measurement, load_measurement
 from pvopt_core.study.loading.devices import BEST_FILE, DeviceLike, load_device, save_device

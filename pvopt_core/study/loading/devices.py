@@ -11,7 +11,8 @@ from pvopt_core.device.stack import Device
 from pvopt_core.device.toml import DEVICE_FORMAT, device_toml
 from pvopt_core.errors import PvoptError, did_you_mean, located
 from pvopt_core.files.stored import check_format, read_json
-from pvopt_core.files.text import read_toml, refuse_overwrite, write_text
+from pvopt_core.files.text import read_toml
+from pvopt_core.files.writing import refuse_overwrite, write_text
 from pvopt_core.registry import load_target, plugins
 from pvopt_core.study.loading.changes import changed
 from pvopt_core.study.loading.files import (

@@ -10,7 +10,7 @@ from pvopt_core.device.paths import Paths
 from pvopt_core.device.stack import Device
 from pvopt_core.device.toml import device_toml, toml_key, toml_number
 from pvopt_core.errors import PvoptError
-from pvopt_core.files.text import refuse_overwrite, write_text
+from pvopt_core.files.writing import refuse_overwrite, write_text
 from pvopt_core.registry import plugins
 from pvopt_core.study.loading.devices import (
     DEFAULT_DEVICE,

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,7 +22,7 @@ from pvopt_core.study.search.journal import JOURNAL_FILE, Journal
 from pvopt_core.study.search.optimize import optimize, run_record
 from pvopt_core.study.search.runs import RESULT_FILE, Run, load_run
 from pvopt_core.study.simulation.bench import SimulatorLike
-from pvopt_core.study.simulation.workers import Jobs, Progress, workers
+from pvopt_core.study.simulation.workers import Jobs, Progress, process_pool, workers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -155,14 +154,6 @@ def load_comparison(folder: str | Path) -> Comparison:
     return Comparison(record, runs, folder)
 
 
-def _process_pool(size: int) -> Executor:
-    """Optimisers are Python and would queue for one interpreter. Loky needs no `__main__` guard."""
-    from loky import ProcessPoolExecutor
-
-    executor: Executor = ProcessPoolExecutor(size)
-    return executor
-
-
 def _remote_run(problem: Problem, simulator: Any, optimizer: Any, budget: int, seed: int) -> Run:
     return optimize(
         problem,
@@ -232,7 +223,7 @@ def compare(
         "compare", scorer.bench, optimizers=described, **settings, problem=scorer.problem
     )
     with (
-        workers(jobs, simulator, _process_pool) as cluster,
+        workers(jobs, simulator, process_pool) as cluster,
         study_folder(record, out, "compare", resume) as folder,
     ):
         folders = _run_folders(folder, read_json(folder / "compare.json"))

@@ -65,6 +65,14 @@ def usable_cores() -> int:
     return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
+def process_pool(size: int) -> Executor:
+    """Optimisers are Python and would queue for one interpreter. Loky needs no `__main__` guard."""
+    from loky import ProcessPoolExecutor
+
+    executor: Executor = ProcessPoolExecutor(size)
+    return executor
+
+
 @contextmanager
 def workers(
     jobs: Jobs, simulator: object, pool: Callable[[int], Executor] = ThreadPoolExecutor
