@@ -5,6 +5,7 @@ import pytest
 
 import pvopt_core as pv
 from pvopt_scaps import read_calculations
+from pvopt_scaps.results import read_result
 
 LABEL = "CdTe (L2)>>thickness[µm]"
 
@@ -71,7 +72,7 @@ def test_one_calculation_is_its_curve_in_our_convention(text):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("V,J\n0,1\n", "no SCAPS calculation"), (block(rows="0\t-20\n0.5"), "damaged or cut short")],
+    [(block()[:40], "no SCAPS calculation"), (block(rows="0\t-20\n0.5"), "damaged or cut short")],
 )
 def test_damaged_results_are_refused(text, message):
     with pytest.raises(pv.PvoptError, match=message):
@@ -87,3 +88,15 @@ def test_several_qe_curves_follow_one_another():
     table = pv.read_table("result.qe")
     np.testing.assert_equal(table.numbers(LABEL), [1, 1, 2, 2])
     np.testing.assert_equal(table.numbers("qe (%)"), [90, 80, 90, 80])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "V,J\n0,1\n",
+        "cell area: 0.5 cm2\n\nV (Volt)\tI (mA)\n0\t-15\n1\t9\n",
+        "SCAPS format, measured on Monday\n0 -15\n1 9\n",
+    ],
+)
+def test_an_instruments_file_is_left_to_the_plain_reader(text):
+    assert read_result(Path(written(text))) is None

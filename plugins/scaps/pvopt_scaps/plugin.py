@@ -12,6 +12,7 @@ def pvopt_simulators() -> list[pv.Component]:
 @pv.hookimpl
 def pvopt_formats() -> list[pv.Format]:
     reader, writer = "pvopt_scaps:read_device", "pvopt_scaps:write_device"
+    result = "pvopt_scaps.results:read_result"
     return [
         pv.Format(".def", "a SCAPS definition", "device", reader, writer),
         pv.Format(".scaps", "a SCAPS definition with its settings", "device", reader, writer),
@@ -19,7 +20,7 @@ def pvopt_formats() -> list[pv.Format]:
         pv.Format(".spe", "a SCAPS spectrum", "spectrum", "pvopt_scaps:read_spectrum"),
         pv.Format(".abs", "a SCAPS absorption table", "absorption", "pvopt_scaps:read_absorption"),
         pv.Format(".gen", "a SCAPS generation table", "generation", "pvopt_scaps:read_generation"),
-        pv.Format(".iv", "a SCAPS J-V result", "table", "pvopt_scaps.results:iv_table"),
-        pv.Format(".qe", "a SCAPS QE result", "table", "pvopt_scaps.results:qe_table"),
-        pv.Format(".eb", "a SCAPS band diagram", "table", "pvopt_scaps.results:eb_table"),
+        pv.Format(".iv", "a SCAPS J-V result", "table", result),
+        pv.Format(".qe", "a SCAPS QE result", "table", result),
+        pv.Format(".eb", "a SCAPS band diagram", "table", result),
     ]

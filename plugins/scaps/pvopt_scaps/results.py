@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
@@ -19,6 +18,8 @@ if TYPE_CHECKING:
 MAX_BYTES = 1024 * 2**20
 VOLTAGE, CURRENT = "voltage (V)", "current (mA/cm2)"
 
+_QE_NAMES = {"lambda(nm)": "wavelength (nm)", "QE(%)": "qe (%)"}
+_TITLE = re.compile(r"\nSCAPS [^\n]*\nSimulation of ")
 _START = re.compile(r"\n(?:Single shot|Batch) simulation\b")
 _HEADER = r"\n *((?:{})\t[^\n]*)\n"
 _MAIN_TABLE = re.compile(_HEADER.format(r"v\(V\)|lambda\(nm\)|i"))
@@ -74,6 +75,11 @@ class Calculation:
             value = _float(typed) if NUMBER.fullmatch(typed) else PureWindowsPath(typed).name
             listed[label if listed.get(label, value) == value else f"{label} (again)"] = value
         return listed
+
+    @property
+    def headers(self) -> list[str]:
+        """Those of `table`."""
+        return self._table(_MAIN_TABLE)[0]
 
     @property
     def table(self) -> "pd.DataFrame":
@@ -194,36 +200,47 @@ def _frame(columns: pv.Columns) -> "pd.DataFrame":
     return pd.DataFrame(columns)
 
 
+def calculations_in(text: str, name: str) -> list[Calculation]:
+    """The calculations in a result's text, with tabs between cells; none if it is not SCAPS's."""
+    before, *blocks = _START.split(f"\n{text}\n")
+    if not blocks and _TITLE.search(before):
+        raise pv.PvoptError(f"{name}: holds no SCAPS calculation.")
+    return [Calculation(it, f"{name}: calculation {n}") for n, it in enumerate(blocks, 1)]
+
+
 def read_calculations(path: str | Path) -> list[Calculation]:
     """Every calculation in an `.iv`, `.qe` or `.eb` file, with its parameters and curves."""
-    text = "\n" + pv.read_text(path, MAX_BYTES) + "\n"
-    blocks = _START.split(text)[1:]
-    if not blocks:
-        raise pv.PvoptError(f"{path}: holds no SCAPS calculation.")
-    return [Calculation(it, f"{path}: calculation {n}") for n, it in enumerate(blocks, 1)]
+    if calculations := calculations_in(pv.read_text(path, MAX_BYTES), str(path)):
+        return calculations
+    raise pv.PvoptError(f"{path}: holds no SCAPS calculation.")
 
 
-def iv_table(path: Path) -> pv.Table:
-    """One calculation's curve, or a row of parameters and figures for each of several."""
-    calculations = read_calculations(path)
+def read_result(path: Path) -> pv.Table | None:
+    """The table of a result file. None if SCAPS did not write it: instruments use `.iv` too."""
+    return result_table(pv.read_text(path, MAX_BYTES), str(path))
+
+
+def result_table(text: str, name: str) -> pv.Table | None:
+    """The table of a result's text, with tabs between cells; None if it is not SCAPS's.
+
+    One J-V calculation gives its curve, and several give a row of parameters and figures each.
+    Quantum efficiencies and band diagrams follow one another.
+    """
+    calculations = calculations_in(text, name)
+    if not calculations:
+        return None
+    headers = next(filter(None, (calculation.headers for calculation in calculations)), [])
+    for needed in ("QE(%)", "Ec(eV)"):
+        if needed in headers:
+            return pv.Table.of(_stacked(calculations, needed), name)
     if len(calculations) == 1:
-        return pv.Table.of(calculations[0].curve_columns(), str(path))
+        return pv.Table.of(calculations[0].curve_columns(), name)
     figures = {
-        name: [getattr(it.figures, name, math.nan) for it in calculations] for name in pv.FIGURES
+        figure: [getattr(it.figures, figure, math.nan) for it in calculations]
+        for figure in pv.FIGURES
     }
     errors = {"error": [it.error for it in calculations]}
-    return pv.Table.of(_what_varies(calculations) | figures | errors, str(path))
-
-
-def qe_table(path: Path) -> pv.Table:
-    """Quantum efficiency [%] against wavelength [nm]. Several calculations follow one another."""
-    names = {"lambda(nm)": "wavelength (nm)", "QE(%)": "qe (%)"}
-    return _stacked(path, "QE(%)", lambda name: names.get(name, name))
-
-
-def eb_table(path: Path) -> pv.Table:
-    """The bulk table of a band diagram, from SCAPS's left contact."""
-    return _stacked(path, "Ec(eV)", str)
+    return pv.Table.of(_what_varies(calculations) | figures | errors, name)
 
 
 def _what_varies(calculations: list[Calculation]) -> dict[str, Any]:
@@ -242,12 +259,11 @@ def _what_varies(calculations: list[Calculation]) -> dict[str, Any]:
     return columns
 
 
-def _stacked(path: Path, needed: str, rename: Callable[[str], str]) -> pv.Table:
-    calculations = read_calculations(path)
+def _stacked(calculations: list[Calculation], needed: str) -> dict[str, Any]:
     tables = [it.columns() for it in calculations]
     filled = [table for table in tables if needed in table]
     if not filled:
-        raise pv.PvoptError(f'{path}: holds no table with the column "{needed}".')
+        raise pv.PvoptError(f'{calculations[0].place}: has no rows under "{needed}".')
     columns: dict[str, Any] = {}
     if len(tables) > 1:
         lengths = [len(table.get(needed, ())) for table in tables]
@@ -255,5 +271,5 @@ def _stacked(path: Path, needed: str, rename: Callable[[str], str]) -> pv.Table:
         columns = {name: np.repeat(values, lengths) for name, values in each.items()}
     for name in filled[0]:
         if all(name in table for table in filled):
-            columns[rename(name)] = np.concatenate([table[name] for table in filled])
-    return pv.Table.of(columns, str(path))
+            columns[_QE_NAMES.get(name, name)] = np.concatenate([table[name] for table in filled])
+    return columns
