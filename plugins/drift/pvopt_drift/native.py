@@ -1,27 +1,32 @@
 """Compile the kernel with Numba once, and keep its machine code.
 
 Numba's own cache notices edits to only one file, and using it means importing Numba, which takes
-longer than ten thousand designs. So the object code is kept here, under a digest of every kernel
-source and of the processor, and loaded with llvmlite alone.
+longer than ten thousand designs. So the object code is kept in the user's cache, under a digest of
+every kernel source, the compilers' versions and the processor, and loaded with llvmlite alone.
 """
 
 import ctypes
 import hashlib
 import logging
-import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import llvmlite
 import llvmlite.binding as llvm
 
+import pvopt_core as pv
+from pvopt_core.caching import code_folder
+
 _ENTRY = "pvopt_drift_run"
 _PACKAGE = Path(__file__).parent
 _lock = threading.Lock()
+
+log = logging.getLogger("pvopt")
 
 
 def run(address: int) -> None:
@@ -56,47 +61,42 @@ def _processor() -> tuple[str, str]:
 
 
 def _object_code(machine: Any, name: str) -> bytes:
-    code = _kept(name)
+    path = code_folder() / name
+    code = _kept(path)
     if code is None:
-        logging.getLogger("pvopt").info("compiling the solver: 10 to 30 seconds, this once")
+        log.info("compiling the solver: 10 to 30 seconds, this once")
         code = _compile(machine)
-        _keep(name, code)
+        _keep(path, code)
     return code
 
 
 def _digest(*machine: str) -> str:
     sources = [_PACKAGE / name for name in ("native.py", "records.py", "layout.py")]
     sources += sorted(_PACKAGE.glob("kernel/*.py"))
-    digest = hashlib.sha256(" ".join([llvmlite.__version__, *machine]).encode())
+    digest = hashlib.sha256(" ".join([version("numba"), llvmlite.__version__, *machine]).encode())
     for source in sources:
         digest.update(source.read_bytes())
     return digest.hexdigest()[:20]
 
 
-def _folders() -> list[Path]:
-    """Where the code may be kept, in the order that Numba would choose."""
-    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
-        return [Path(chosen, "pvopt")]
-    return [_PACKAGE / "__pycache__", Path(os.path.expanduser("~/.cache/pvopt"))]  # noqa: PTH111
-
-
-def _kept(name: str) -> bytes | None:
-    for folder in _folders():
-        with suppress(OSError):
-            stored = (folder / name).read_bytes()
-            if hashlib.sha256(stored[32:]).digest() == stored[:32]:
-                return stored[32:]
+def _kept(path: Path) -> bytes | None:
+    with suppress(OSError):
+        stored = path.read_bytes()
+        if hashlib.sha256(stored[32:]).digest() == stored[:32]:
+            return stored[32:]
     return None
 
 
-def _keep(name: str, code: bytes) -> None:
-    for folder in _folders():
-        with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-            draft = folder / f"{name}.{os.getpid()}"
-            draft.write_bytes(hashlib.sha256(code).digest() + code)
-            draft.replace(folder / name)
-            return
+def _keep(path: Path, code: bytes) -> None:
+    try:
+        with pv.replacing(path) as scratch:
+            scratch.write_bytes(hashlib.sha256(code).digest() + code)
+    except (OSError, pv.PvoptError):
+        log.warning(
+            "The compiled solver cannot be kept in %s, so every start compiles it. "
+            "Set NUMBA_CACHE_DIR to a folder that can be written.",
+            path.parent,
+        )
 
 
 def _compile(machine: Any) -> bytes:

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
 import pvopt_core as pv
+from pvopt_core.caching import cached_jit
 from pvopt_trees.ensemble import Ranges, TreeEnsemble, as_npz, from_npz
 
 # `number` is a split's threshold or a leaf's value. A split's left child is the next node.
@@ -84,7 +84,7 @@ def _moments(forest: Mapping[str, Any], x: pv.Floats) -> tuple[pv.Floats, pv.Flo
     return mean, np.sqrt(np.maximum(mean_square - mean**2, 0))
 
 
-@numba.njit(cache=True, nogil=True, boundscheck=True)
+@cached_jit(nogil=True, boundscheck=True)
 def _sum_leaves(inputs: Any, to_right: Any, numbers: Any, roots: Any, x: Any) -> pv.Floats:
     sums = np.zeros((2, len(x)))
     for root in roots:

@@ -7,11 +7,11 @@ were trained on non-metals alone: boosted trees, and the median of extremely ran
 from collections.abc import Iterable
 from typing import Any
 
-import numba
 import numpy as np
 
 import pvopt_core as pv
 from pvopt_bandgap.models.stored import StoredArrays
+from pvopt_core.caching import cached_jit
 
 _BOOSTING = {"max_depth": 6, "max_features": 12, "min_samples_leaf": 4, "subsample": 0.7}
 _LEAST_SPREAD = 0.15  # eV: about the scatter between measurements of one compound
@@ -87,7 +87,7 @@ def _flatten(name: str, estimators: Iterable[Any], weight: float) -> dict[str, n
     # Rounded down, a threshold splits single-precision inputs exactly as before.
     single = threshold.astype(np.float32)
     single = np.where(single > threshold, np.nextafter(single, np.float32(-np.inf)), single)
-    parts = (
+    parts: tuple[np.ndarray, ...] = (
         (feature * is_split).astype(np.uint16),
         ((left - position) * is_split).astype(np.uint32),
         ((right - position) * is_split).astype(np.uint32),
@@ -97,7 +97,7 @@ def _flatten(name: str, estimators: Iterable[Any], weight: float) -> dict[str, n
     return {f"{name}_{part}": array for part, array in zip(_PARTS, parts, strict=True)}
 
 
-@numba.njit(cache=True, nogil=True, boundscheck=True)
+@cached_jit(nogil=True, boundscheck=True)
 def _leaves(x: Any, inputs: Any, left: Any, right: Any, numbers: Any, roots: Any) -> pv.Floats:
     """The leaf that each row reaches in each tree, shape (rows, trees)."""
     reached = np.empty((len(x), len(roots)))
