@@ -11,7 +11,7 @@ from pvopt_core.errors import PvoptError, located
 from pvopt_core.files.text import read_text
 from pvopt_core.files.writing import write_text
 
-RECORD_FORMAT = 1
+RECORD_FORMAT = 2
 
 Record = dict[str, Any]
 

@@ -4,21 +4,26 @@ import json
 import platform
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_json
 
 from pvopt_core import __version__
+from pvopt_core.device.stack import Device
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.files.stored import RECORD_FORMAT, Record, read_json, write_json
 from pvopt_core.files.writing import new_folder
 from pvopt_core.registry import describe
+from pvopt_core.schema import Model
+from pvopt_core.study.problems.problem import Problem
 from pvopt_core.study.simulation.bench import Bench
 
-_LIBRARIES = ("numpy", "scipy", "numba", "optuna", "nevergrad", "pyswarms", "torch")
+_ALWAYS_USED = ("numpy", "numba", "llvmlite")
+_OPTIONAL = ("scipy", "optuna", "nevergrad", "pyswarms", "torch")
 _INCIDENTAL = ("versions", "source", "description")
 
 
@@ -31,11 +36,19 @@ def make_record(kind: str, bench: Bench, **settings: Any) -> Record:
         "simulator": describe("simulator", bench.simulator),
         **settings,
         **({"catalog": bench.catalog} if bench.catalog and "problem" not in settings else {}),
-        "versions": {"pvopt": __version__, "python": platform.python_version()}
-        | {name: sys.modules[name].__version__ for name in _LIBRARIES if name in sys.modules},
+        "versions": _versions(),
     }
     plain: Record = json.loads(to_json(record))
     return plain
+
+
+def _versions() -> dict[str, str]:
+    """From the packages' metadata: the solver runs Numba's code without importing Numba."""
+    versions = {"pvopt": __version__, "python": platform.python_version()}
+    for name in (*_ALWAYS_USED, *(it for it in _OPTIONAL if it in sys.modules)):
+        with suppress(PackageNotFoundError):
+            versions[name] = version(name)
+    return versions
 
 
 def record_path(result: Path) -> Path | None:
@@ -57,17 +70,32 @@ def read_record(result: str | Path) -> Record | None:
     return record if {"kind", "engine", "simulator"} <= record.keys() else None
 
 
-def check_same(recorded: Any, wanted: Any, place: str = "") -> None:
+def check_same(recorded: Record, wanted: Record) -> None:
     """Refuse to resume a study with other settings than it began with."""
+    _compare(_settings(recorded), _settings(wanted), "")
+
+
+def _settings(record: Record) -> Record:
+    """A record as this release would write it, with defaults for fields that have been added."""
+    settings = {key: value for key, value in record.items() if key != "format"}
+    models: dict[str, type[Model]] = {"problem": Problem, "device": Device}
+    for key, model in models.items():
+        if settings.get(key) is not None:
+            with located(f"cannot resume: its {key}"):
+                settings[key] = json.loads(to_json(model.parse(settings[key])))
+    return settings
+
+
+def _compare(recorded: Any, wanted: Any, place: str) -> None:
     if isinstance(recorded, dict) and isinstance(wanted, dict):
         if place.endswith("vary.") and list(recorded) != list(wanted):
-            check_same(", ".join(recorded), ", ".join(wanted), place)
+            _compare(", ".join(recorded), ", ".join(wanted), place)
         for key in sorted(recorded.keys() | wanted.keys(), key=lambda it: (it != "name", it)):
             if key not in _INCIDENTAL:
-                check_same(recorded.get(key), wanted.get(key), f"{place}{key}.")
+                _compare(recorded.get(key), wanted.get(key), f"{place}{key}.")
     elif isinstance(recorded, list) and isinstance(wanted, list) and len(recorded) == len(wanted):
         for number, pair in enumerate(zip(recorded, wanted, strict=True), 1):
-            check_same(*pair, f"{place}{number}.")
+            _compare(*pair, f"{place}{number}.")
     elif recorded != wanted:
         raise PvoptError(
             f"cannot resume: it began with {place[:-1]} = {str(recorded)[:80]}, "

@@ -127,8 +127,9 @@ def _to_disk(
     with _removed_if_unused(partial), exclusive(partial / ".lock", out):
         if begun and resume:
             with located(out):
-                check_same(read_json(partial / "record.json"), plan.record)
-        else:
+                check_same(recorded := read_json(partial / "record.json"), plan.record)
+        # An older format has other columns, and its numbers may differ.
+        if not (begun and resume and recorded.get("format") == plan.record["format"]):
             for stale in partial.glob("*.arrow"):
                 stale.unlink()
             write_json(partial / "record.json", plan.record)
