@@ -98,7 +98,7 @@ from .study.fitting.fit import load_fit as load_fit
 from .study.fitting.measured import Measurement as Measurement
 from .study.fitting.measured import load_measurement as load_measurement
 from .study.loading.convert import convert as convert
-from .study.loading.devices import device_from_data as device_from_data
+from .study.loading.device_data import device_from_data as device_from_data
 from .study.loading.devices import load_device as load_device
 from .study.loading.devices import save_device as save_device
 from .study.loading.files import load_absorption as load_absorption

@@ -8,6 +8,11 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pvopt_core.errors import PvoptError, did_you_mean
 
 
+def plain_key(key: object) -> str:
+    """A key as a model spells it, from one typed in any letter case or with hyphens."""
+    return str(key).strip().lower().replace("-", "_")
+
+
 class Model(BaseModel):
     """Refuses unknown keys, and reads known ones in any letter case."""
 
@@ -21,7 +26,7 @@ class Model(BaseModel):
             return data
         known = {}
         for key, value in data.items():
-            name = key if key in fields else str(key).strip().lower().replace("-", "_")
+            name = key if key in fields else plain_key(key)
             if name not in fields:
                 hint = did_you_mean(name, fields) or f" Known: {', '.join(fields) or 'none'}."
                 raise ValueError(f'unknown key "{key}".{hint}')

@@ -8,9 +8,17 @@ from typing import Any
 import numpy as np
 
 from pvopt_core.arrays import Floats
+from pvopt_core.device.anchors import anchors
 from pvopt_core.device.checks import LEVEL_FIELDS, joint_checks, range_checks
-from pvopt_core.device.paths import Parameter, Paths, substituted
+from pvopt_core.device.paths import Location, Parameter, Paths, substituted
+from pvopt_core.device.slips import light_checks, slip_checks
 from pvopt_core.device.stack import Device
+
+
+def consequences(device: Device, changing: list[Location]) -> dict[Location, Any]:
+    """What else changes with the numbers at these locations."""
+    unnamed = {(it[0], "metal_name"): None for it in changing if it[1:] == ("work_function",)}
+    return anchors(device, changing) | unnamed
 
 
 @dataclass(frozen=True)
@@ -50,14 +58,18 @@ class Batch:
         return self._with(self.values[row].tolist())
 
     def _with(self, values: Any) -> Device:
-        locations = (parameter.location for parameter in self.parameters)
-        device: Device = substituted(self.device, dict(zip(locations, values, strict=True)))
+        locations = [parameter.location for parameter in self.parameters]
+        changes = dict(zip(locations, values, strict=True))
+        device: Device = substituted(self.device, changes | consequences(self.device, locations))
         return device
 
     def faults(self, *, always_joint: bool = False) -> dict[int, str]:
         """Why designs are impossible, by row. `always_joint` is for an unvalidated base."""
         columns = zip(self.parameters, self.values.T, strict=True)
-        checks = range_checks(self.device, (replace(it, value=column) for it, column in columns))
+        varied = [replace(parameter, value=column) for parameter, column in columns]
+        checks = chain(range_checks(self.device, varied), slip_checks(self.device, varied))
+        if any(parameter.location[0] == "light" for parameter in varied):
+            checks = chain(checks, light_checks(self.view.light))
         if always_joint or any(
             LEVEL_FIELDS.intersection(parameter.location) for parameter in self.parameters
         ):

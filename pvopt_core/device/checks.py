@@ -38,12 +38,13 @@ def range_checks(device: "Device", found: Iterable[Parameter]) -> Iterator[Check
         if value is not None:
 
             def wording(pick: Pick, parameter: Parameter = parameter, value: Any = value) -> str:
-                return f"{_place(device, parameter)} {parameter.quantity.complaint(pick(value))}"
+                return f"{place_of(device, parameter)} {parameter.quantity.complaint(pick(value))}"
 
             yield parameter.quantity.allows(value), wording
 
 
-def _place(device: "Device", parameter: Parameter) -> str:
+def place_of(device: "Device", parameter: Parameter) -> str:
+    """A parameter's name in a message."""
     kind, *rest = parameter.location
     if kind not in ("layers", "interfaces"):
         return parameter.path

@@ -19,7 +19,13 @@ _SURFACE_VELOCITY = Quantity("cm/s", 0)
 class Layer(Frozen):
     """One semiconductor layer. Its properties are given at 300 K."""
 
-    name: str = Field(min_length=1, max_length=200)
+    name: str = Field(min_length=1, max_length=200, description="Parameter paths begin with it")
+    material_name: str | None = Field(
+        None, max_length=200, description="What it is made of, if `name` does not say. A label only"
+    )
+    shown_as: str | None = Field(
+        None, max_length=200, description="Replaces `name` in results, after a change of material"
+    )
     thickness: Annotated[Length, Quantity("µm", 1e-4, 1e4, positive=True)]
     band_gap: Annotated[Graded, Quantity("eV", 0.1, 10, positive=True)]
     electron_affinity: Annotated[Graded, Quantity("eV", -2, 10)]
@@ -56,10 +62,23 @@ class Layer(Frozen):
             raise ValueError("composition is a number, {front, back} or a table, not {a, b}")
         return self
 
+    @property
+    def material(self) -> str:
+        """The name of the material that is simulated, as far as it is known."""
+        return self.material_name or self.name
+
+    @property
+    def label(self) -> str:
+        """What tables, figures and exported files call the layer."""
+        return self.shown_as or self.name
+
 
 class Contact(Frozen):
     """A metal contact."""
 
+    metal_name: str | None = Field(
+        None, max_length=200, description="The metal that gave the work function. A label only"
+    )
     work_function: Annotated[Number | None, Quantity("eV", high=12, positive=True)] = Field(
         None, description="By default flat band: the adjoining layer is neutral at the contact"
     )

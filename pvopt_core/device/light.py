@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from pvopt_core.device.grading import Series, check_series
+from pvopt_core.device.grading import Graded, Series, check_series
 from pvopt_core.device.quantities import FRACTION, Length, Number, Quantity
 from pvopt_core.schema import Frozen
 
@@ -31,6 +31,11 @@ class SpectralTable(Frozen):
     name: str = ""
     wavelength: Series
     value: Series
+    band_gap: Graded | None = Field(
+        None,
+        description="The gap [eV] at which an absorption table holds; by default the layer's. "
+        "Under `drift` the table moves in energy as the layer's gap departs from it",
+    )
 
     @model_validator(mode="after")
     def _is_physical(self) -> Self:
@@ -113,6 +118,10 @@ class Light(Frozen):
     )
     neutral_density: Annotated[Number, Quantity("", -5, 20)] = Field(
         0.0, description="Multiplies the spectrum by 10^−ND"
+    )
+    total_power: Annotated[Number | None, Quantity("mW/cm²", positive=True)] = Field(
+        None,
+        description="Of the whole lamp at intensity 1, for PCE; by default the spectrum's sum",
     )
     min_wavelength: Annotated[Number | None, Quantity("nm", 0)] = None
     max_wavelength: Annotated[Number | None, Quantity("nm", positive=True)] = None

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from pvopt_core.device.grading import Mix, Ramp
 from pvopt_core.device.quantities import Quantity
+from pvopt_core.device.symbols import spelt_out
 from pvopt_core.errors import PvoptError, did_you_mean
 
 if TYPE_CHECKING:
@@ -119,18 +120,49 @@ class Paths:
         return iter(self._known)
 
     def __contains__(self, path: str) -> bool:
-        return path.strip().lower() in self._by_lower
+        return self.get(path) is not None
+
+    def get(self, path: str) -> Parameter | None:
+        """The parameter at `path`, or None."""
+        path = path.strip()
+        if path in self._known:
+            return self._known[path]
+        names = (name.lower() for name in (path, *self._readings(path)))
+        return next((self._by_lower[name] for name in names if name in self._by_lower), None)
+
+    def _readings(self, path: str) -> list[str]:
+        """What a path with a symbol may mean. `CdTe.Et` is the level of CdTe's only defect."""
+        owner_name, _, symbol = path.rpartition(".")
+        owner = self._owner(owner_name)
+        if owner is not None and len(owner.defects) == 1:
+            return [*spelt_out(path), *spelt_out(f"{owner_name}.defect1.{symbol}")]
+        return spelt_out(path)
+
+    def _owner(self, name: str) -> Any:
+        """The layer or interface called `name`, in any letter case; else None."""
+        return next((it for own, it in self._owners.items() if own.lower() == name.lower()), None)
+
+    def _with_any_owner(self, name: str) -> list[str]:
+        """The paths that `Eg`, `thickness` or `Eg of CdTe` could mean, with the owner put first."""
+        owners = [*self._owners, "front", "back"]
+        named = [it for it in owners if re.search(whole_word(it), name, re.IGNORECASE)]
+        if named:
+            owners = [max(named, key=len)]
+            name = re.sub(whole_word(owners[0]), "", name, flags=re.IGNORECASE)
+        field = re.sub(r"\b(of|in|layer)\b|[()\[\].:]", " ", name).strip(" _-").replace(" ", "_")
+        return [f"{it}.{field}" for it in owners if field and f"{it}.{field}" in self]
 
     def __getitem__(self, path: str) -> Parameter:
-        if path not in self:
+        if (found := self.get(path)) is None:
             raise PvoptError(self._why_unknown(path.strip()))
-        found = self._known.get(path) or self._by_lower[path.strip().lower()]
         if found.lapsed:
             raise PvoptError(f'"{path}" and "{found.conflicts[0]}" cannot both be given.')
         return found
 
     def resembles(self, name: str) -> bool:
         """Whether `name` was probably meant as a path, so that ignoring it would hide a mistake."""
+        if self._with_any_owner(name) or self._with_any_owner(re.sub(r"\s*[(\[].*", "", name)):
+            return True
         lower = name.strip().lower()
         head, _, tail = lower.rpartition(".")
         fields = {known.rpartition(".")[2] for known in self._by_lower}
@@ -143,8 +175,12 @@ class Paths:
         )
 
     def _why_unknown(self, path: str) -> str:
+        if meant := self._with_any_owner(path):
+            listed = " or ".join(f'"{it}"' for it in meant[:8])
+            return f'no parameter "{path}". Name its layer too, as in {listed}.'
+        path = next(iter(spelt_out(path)), path)
         owner_name, _, field = path.rpartition(".")
-        owner = {name.lower(): it for name, it in self._owners.items()}.get(owner_name.lower())
+        owner = self._owner(owner_name)
         if field.lower() == "defect_density" and owner is not None:
             if not owner.defects:
                 return f'"{path}": {owner_name} has no defect. Add one in the device file.'
@@ -159,6 +195,11 @@ class Paths:
         if any(found.path.lower() == path.lower() for found in walk(self.device)):
             return f'"{path}" is a table. Change it in the device file.'
         return f'no parameter "{path}".{did_you_mean(path, self._known)}'
+
+
+def whole_word(word: str) -> str:
+    """A regular expression for `word` where no letter or digit adjoins it."""
+    return rf"(?<![^\W_]){re.escape(word)}(?![^\W_])"
 
 
 def substituted(node: Any, values: Mapping[Location, Any]) -> Any:

@@ -81,6 +81,14 @@ class Device(Frozen):
             raise ValueError(fault)
         return self
 
+    @property
+    def labels(self) -> dict[str, str]:
+        """What results call each layer and interface, by its name."""
+        joins = zip(self.interfaces, pairwise(self.layers), strict=True)
+        return {layer.name: layer.label for layer in self.layers} | {
+            name: f"{front.label}/{back.label}" for name, (front, back) in joins
+        }
+
     def layer(self, name: str) -> Layer:
         """The layer called `name`."""
         return {layer.name: layer for layer in self.layers}[name]

@@ -1,5 +1,6 @@
 """The standard solar spectrum, and what an ideal absorber makes of it."""
 
+import math
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -8,9 +9,10 @@ import numpy as np
 
 from pvopt_core.arrays import Floats
 from pvopt_core.device.levels import BOLTZMANN
-from pvopt_core.device.light import Spectrum
+from pvopt_core.device.light import Light, Spectrum
 
 HC = 1239.841984  # eV nm
+ONE_SUN = 100.0  # mW/cm²
 _CHARGE = 1.602176634e-19  # C
 _LIGHT_SPEED = 2.99792458e8  # m/s
 
@@ -26,6 +28,30 @@ def standard_spectrum() -> Spectrum:
     wavelength, irradiance = np.loadtxt(Path(__file__).parents[1] / "data" / "astm_g173.txt").T
     power = irradiance * bin_widths(wavelength)
     return Spectrum(name="ASTM G173 global", wavelength=wavelength.tolist(), power=power.tolist())
+
+
+def spectrum_power(spectrum: Spectrum) -> float:
+    """The sum of a spectrum's lines [mW/cm²]."""
+    return math.fsum(spectrum.power) / 10
+
+
+def suns(light: Light) -> Any:
+    """What multiplies the spectrum or the given G(x)."""
+    return light.intensity * np.exp(-np.log(10) * light.neutral_density)
+
+
+def lamp_power(light: Light) -> Any:
+    """The power [mW/cm²] of the whole lamp, before any cut-off or reflection."""
+    if light.total_power is not None:
+        return suns(light) * light.total_power
+    if light.generation is not None:
+        return suns(light) * ONE_SUN
+    return suns(light) * spectrum_power(light.spectrum or standard_spectrum())
+
+
+def is_one_sun(power: Any) -> Any:
+    """Whether a power [mW/cm²] is the standard 100, as nearly as tables of AM1.5G give it."""
+    return np.abs(power - ONE_SUN) < 0.1
 
 
 def radiative_optimum(photocurrent: Any, dark_current: Any, kt: Any) -> tuple[Any, Any]:

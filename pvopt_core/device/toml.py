@@ -9,8 +9,10 @@ from pydantic import BaseModel
 from pvopt_core.device.paths import quantities
 from pvopt_core.device.stack import Device
 
-DEVICE_FORMAT = 1
+DEVICE_FORMAT = 2
 _COMMENT_COLUMN = 34
+_LABELS = ("material_name", "shown_as", "metal_name")
+"""These change no number, so they are never offered to be filled in."""
 
 
 def toml_key(name: str) -> str:
@@ -43,7 +45,7 @@ def _table(model: BaseModel, prefix: str, show_unset: bool) -> Iterator[str]:
         elif name == "interfaces":
             keys = {f"{key}.{toml_key(between)}": item for between, item in value.items()}
             sections += [(f"[{path}]", path, item) for path, item in keys.items()]
-        elif value is not None or show_unset:
+        elif value is not None or (show_unset and name not in _LABELS):
             quantity = quantities(type(model))[name]
             remarks = [quantity and quantity.unit, show_unset and field.description]
             comment = ". ".join(remark for remark in remarks if remark)

@@ -1,27 +1,32 @@
 """Change a device: numbers by their paths, and materials or metals by their names."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pvopt_core.device.batch import consequences
 from pvopt_core.device.defects import Trap
 from pvopt_core.device.grading import Mix
-from pvopt_core.device.layers import Layer
-from pvopt_core.device.light import Light
-from pvopt_core.device.paths import Location, Parameter, Paths, substituted
+from pvopt_core.device.layers import Contact, Layer
+from pvopt_core.device.light import Light, SpectralTable
+from pvopt_core.device.paths import Location, Parameter, Paths, substituted, walk
 from pvopt_core.device.quantities import parse_length
 from pvopt_core.device.stack import Device
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.files.text import parse_number
 from pvopt_core.registry import plugins
 from pvopt_core.study.loading.files import load_material
+from pvopt_core.study.loading.naming import refilled, relabelled
 
 Catalog = dict[str, dict[str, Layer | int | float | str | None]]
 """What each name stands for, by path. A study keeps it, so that it outlives files and libraries."""
 
 _OPTICAL = ("reflectance", "internal_reflectance", "min_wavelength", "max_wavelength")
 _DEFAULT_RULE = ("none", "flatband", "flat-band")
+
+log = logging.getLogger("pvopt")
 
 
 def structure_location(device: Device, path: str) -> Location | None:
@@ -54,12 +59,52 @@ def look_up(device: Device, path: str, name: str, folder: Path = Path()) -> Any:
         return Light.parse({"side": name.lower()}).side
     if location[-1] == "levels":
         return Trap.parse({"levels": parse_number(name)}).levels
+    # Choosing what a layer or contact has already must not undo the user's own values.
     if location[-1] == "work_function":
+        contact: Contact = getattr(device, str(location[0]))
+        if name.lower() == (contact.metal_name or "").lower():
+            return contact.work_function
         return (
             None if name.lower() in _DEFAULT_RULE else plugins().find("metal", name).work_function
         )
+    layer = device.layers[int(location[1])]
+    if name.lower() == layer.material.lower():
+        return layer
     material = load_material(name, folder)
     return Layer.parse({"thickness": 1.0, **material.fields, "name": material.name})
+
+
+def dropped_values(device: Device, path: str) -> list[str]:
+    """The user's own values that a change of material at `path` replaces, as `field = value`.
+
+    They are those that differ from the library's, or all if the library lacks the material.
+    """
+    location = structure_location(device, path)
+    if location is None or len(location) != 2 or location[0] != "layers":
+        return []
+    layer = device.layers[int(location[1])]
+    if (material := plugins().get("material", layer.material)) is None:
+        return ["all of them"]
+    stock = Layer.parse({**material.fields, "name": layer.name, "thickness": layer.thickness})
+    usual = {it.path: it.value for it in walk(stock)}
+    dropped = [
+        f"{it.path} = {it.value:g}" if isinstance(it.value, float) else it.path
+        for it in walk(layer)
+        if it.value != usual.get(it.path)
+    ]
+    tabulated = isinstance(layer.absorption, SpectralTable) and layer.absorption != stock.absorption
+    return dropped + ["its absorption table"] * tabulated
+
+
+def announce_swap(device: Device, path: str, names: Iterable[Any]) -> None:
+    """Tell the user which of their values are not kept when `path` takes these names."""
+    if dropped := dropped_values(device, path):
+        own = device.layers[int((structure_location(device, path) or ())[1])].material
+        if any(str(name).strip().lower() != own.lower() for name in names):
+            log.warning(
+                "%s: a material other than %s brings its own values, and drops yours: %s.",
+                *(path, own, ", ".join(dropped)),
+            )
 
 
 def restructured(
@@ -71,16 +116,18 @@ def restructured(
         for other in places:
             if other != path and places[other][: len(location)] == location:
                 raise PvoptError(f'"{path}" and "{other}" cannot both be given.')
-    values = {}
+    values: dict[Location, Any] = {}
     for path, location in places.items():
         name, known = str(names[path]), (catalog or {}).get(path, {})
         value = known[name] if name in known else look_up(device, path, name)
         if isinstance(value, Layer):
             old = device.layers[int(location[1])]
-            value = value.model_copy(update={"name": old.name, "thickness": old.thickness})
+            value = old if value == old else refilled(old, value)
+        elif location[-1] == "work_function":
+            metal = plugins().get("metal", name)
+            values[location[0], "metal_name"] = metal.name if metal else value and name
         values[location] = value
-    result: Device = substituted(device, values)
-    return result
+    return relabelled(device, substituted(device, values))
 
 
 def under_swap(device: Device, changes: Iterable[str], varied: Iterable[str]) -> list[str]:
@@ -148,7 +195,9 @@ def changed(device: Device, changes: Mapping[str, Any], catalog: Catalog | None 
         for parameter, given in zip(found, numbers.values(), strict=True):
             value = typed_value(parameter, given)
             values[parameter.location] = None if value is None else float(parameter.native(value))
-        data = substituted(device, values).model_dump(warnings=False, exclude={"source"})
+        values |= consequences(device, list(values))
+        after = relabelled(device, substituted(device, values))
+        data = after.model_dump(warnings=False, exclude={"source"})
         touched = {it.path for it in found}
         aliases = {
             name: replace(alias, lapsed=True) if touched.intersection(alias.conflicts) else alias

@@ -6,21 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from pvopt_core.device.light import Spectrum
-from pvopt_core.device.paths import substituted
+from pvopt_core.device.paths import Paths, substituted
+from pvopt_core.device.slips import refuse_slips
 from pvopt_core.device.stack import Device
-from pvopt_core.device.toml import DEVICE_FORMAT, device_toml
+from pvopt_core.device.toml import device_toml
 from pvopt_core.errors import PvoptError, did_you_mean, located
-from pvopt_core.files.stored import check_format, read_json
+from pvopt_core.files.stored import read_json
 from pvopt_core.files.text import read_toml
 from pvopt_core.files.writing import refuse_overwrite, write_text
 from pvopt_core.registry import load_target, plugins
-from pvopt_core.study.loading.changes import changed
-from pvopt_core.study.loading.files import (
-    load_absorption,
-    load_material,
-    load_spectrum,
-    plugin_reader,
-)
+from pvopt_core.study.loading.changes import announce_swap, changed
+from pvopt_core.study.loading.device_data import device_from_data
+from pvopt_core.study.loading.files import load_spectrum, plugin_reader
 
 DEFAULT_DEVICE = "cs2tibr6-rbgei3"
 BEST_FILE = "best.toml"
@@ -70,8 +67,18 @@ def load_device(
         else:
             if not isinstance(spectrum, Spectrum):
                 spectrum = load_spectrum(spectrum, spectrum_units)
-            device = substituted(device, {("light", "spectrum"): spectrum})
-    return changed(device, changes) if changes else device
+            device = substituted(
+                device, {("light", "spectrum"): spectrum, ("light", "total_power"): None}
+            )
+    if not changes:
+        return device
+    result = changed(device, changes)
+    for path, name in changes.items():
+        announce_swap(device, path, [name])
+    paths = Paths(result)
+    with located(device.name):
+        refuse_slips(result, filter(None, map(paths.get, changes)))
+    return result
 
 
 def _read(path: Path) -> Device:
@@ -86,71 +93,24 @@ def _read(path: Path) -> Device:
         if not (reader := plugin_reader(path, "device")):
             raise PvoptError(f"{path}: a device file ends in {_device_suffixes()}.")
         device: Device = reader(path)
+        with located(path):
+            refuse_slips(device)
         return device
     data = read_toml(path)
+    records = (path.with_name(f"{kind}.json") for kind in ("run", "fit") if path.name == BEST_FILE)
+    study = next((it for it in records if it.is_file()), None)
     with located(path):
-        device = device_from_data({"name": path.stem} | data, path.parent)
-    for study in (path.with_name("run.json"), path.with_name("fit.json")):
-        if path.name == BEST_FILE and study.is_file():  # it answers to the names that were varied
-            source = _read(study).source
-            aliases = {name: it for name, it in source.aliases.items() if not it.conflicts}
-            device = device.model_copy(update={"source": replace(source, aliases=aliases)})
+        device = device_from_data({"name": path.stem} | data, path.parent, stored=bool(study))
+    if study:  # it answers to the names that were varied
+        source = _read(study).source
+        aliases = {name: it for name, it in source.aliases.items() if not it.conflicts}
+        device = device.model_copy(update={"source": replace(source, aliases=aliases)})
     return device
 
 
 def _device_suffixes() -> str:
     formats = plugins().records("format")
     return ", ".join([".toml", *(it.name for it in formats if it.content == "device")])
-
-
-def device_from_data(data: Mapping[str, Any], folder: Path = Path()) -> Device:
-    """A device from the content of a device file. Files that it names are relative to `folder`."""
-    data = dict(data)
-    check_format(data, DEVICE_FORMAT)
-    if "vary" in data:
-        raise PvoptError("is a problem, but a device is needed here.")
-    if isinstance(data.get("layers"), list):
-        data["layers"] = [_expanded_layer(layer, folder) for layer in data["layers"]]
-    for side in ("front", "back"):
-        if isinstance(contact := data.get(side), dict) and "metal" in contact:
-            given = {key: value for key, value in contact.items() if key != "metal"}
-            metal = plugins().find("metal", str(contact["metal"]))
-            data[side] = {"work_function": metal.work_function} | given
-    if isinstance(light := data.get("light"), dict):
-        readers = {"spectrum": load_spectrum, "generation": _load_generation}
-        data["light"] = _with_files(light, readers, folder)
-    return Device.parse(data)
-
-
-def _load_generation(path: Path, units: str | None) -> Any:
-    if units or not (reader := plugin_reader(path, "generation")):
-        raise PvoptError(f"{path}: give G(x) as a .gen file, or as a table in the device file.")
-    return reader(path)
-
-
-def _with_files(data: dict[str, Any], readers: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Replace `"name.csv"` and `{file = "name.csv", units = "..."}` with the file's content."""
-    data = dict(data)
-    for key, reader in readers.items():
-        value = {"file": data[key]} if isinstance(data.get(key), str) else data.get(key)
-        if isinstance(value, dict) and "file" in value:
-            for unknown in value.keys() - {"file", "units"}:
-                raise PvoptError(f'{key}: unknown key "{unknown}". Known: file, units.')
-            units = str(value["units"]) if "units" in value else None
-            data[key] = reader(folder / str(value["file"]), units)
-    return data
-
-
-def _expanded_layer(layer: Any, folder: Path) -> Any:
-    if not isinstance(layer, dict):
-        return layer
-    with located(f'layer "{layer.get("name", layer.get("material", "?"))}"'):
-        layer = dict(layer)
-        if "material" in layer:
-            material = load_material(str(layer.pop("material")), folder)
-            layer = {"name": material.name, **material.fields, **layer}
-        readers = {"absorption": load_absorption, "absorption_b": load_absorption}
-        return _with_files(layer, readers, folder)
 
 
 def save_device(device: DeviceLike, path: str | Path, *, overwrite: bool = False) -> None:

@@ -18,7 +18,8 @@ from pvopt_core.files.text import parse_number, read_toml
 from pvopt_core.protocols import Domain
 from pvopt_core.schema import Frozen
 from pvopt_core.study.loading.changes import Catalog, look_up, structure_location, under_swap
-from pvopt_core.study.loading.devices import device_from_data, load_device, locate
+from pvopt_core.study.loading.device_data import device_from_data
+from pvopt_core.study.loading.devices import load_device, locate
 from pvopt_core.study.problems.space import Choice, Dimension, Range, typed_bounds
 
 DEFAULT_PROBLEM = "cs2tibr6-rbgei3-15d"

@@ -12,10 +12,10 @@ from pvopt_core.device.toml import device_toml, toml_key, toml_number
 from pvopt_core.errors import PvoptError
 from pvopt_core.files.writing import refuse_overwrite, write_text
 from pvopt_core.registry import plugins
+from pvopt_core.study.loading.device_data import device_from_data
 from pvopt_core.study.loading.devices import (
     DEFAULT_DEVICE,
     DeviceLike,
-    device_from_data,
     load_device,
 )
 from pvopt_core.study.loading.files import load_material

@@ -24,6 +24,7 @@ _SAID_ELSEWHERE = {
     "layers",
     "interfaces",
     "shape",
+    "shown_as",
 }
 _SHOWN_WHEN_ZERO = {"radiative", "series_resistance", "reflectance", "intensity", "energy"}
 _FIRST = ("kind", "density", "energy", "reference")

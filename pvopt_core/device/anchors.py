@@ -1,0 +1,40 @@
+"""Remember the gap at which an absorption table holds, so that it can follow a change of gap."""
+
+from collections.abc import Iterable
+
+from pvopt_core.device.grading import DepthTable, Graded, Mix, Ramp, value_at
+from pvopt_core.device.layers import Layer
+from pvopt_core.device.light import SpectralTable
+from pvopt_core.device.paths import Location
+from pvopt_core.device.stack import Device
+
+
+def moves_gap(layer: Layer, field: object) -> bool:
+    """Whether a field of a layer changes its gap at 300 K."""
+    return field == "band_gap" or (field == "composition" and isinstance(layer.band_gap, Mix))
+
+
+def table_gap(layer: Layer, field: str) -> Graded:
+    """The gap [eV] at which the table in `absorption` or `absorption_b` holds, by depth."""
+    stated: Graded | None = getattr(layer, field).band_gap
+    gap, y = layer.band_gap if stated is None else stated, layer.composition
+    if not isinstance(gap, Mix):
+        return gap
+    if layer.absorption_b is not None:
+        return gap.a if field == "absorption" else gap.b
+    if isinstance(y, Ramp):
+        return Ramp(front=value_at(gap, 0.0, y), back=value_at(gap, 1.0, y))
+    if isinstance(y, DepthTable):
+        return DepthTable(depth=y.depth, value=tuple(value_at(gap, 0.0, it) for it in y.value))
+    return float(value_at(gap, 0.0, y))
+
+
+def anchors(device: Device, changing: Iterable[Location]) -> dict[Location, Graded]:
+    """What to put into the device along with changes at these locations."""
+    found: dict[Location, Graded] = {}
+    for location in (it for it in changing if it[0] == "layers" and len(it) > 2):
+        layer = device.layers[int(location[1])]
+        for field in ("absorption", "absorption_b"):
+            if moves_gap(layer, location[2]) and isinstance(getattr(layer, field), SpectralTable):
+                found[(*location[:2], field, "band_gap")] = table_gap(layer, field)
+    return found
