@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from pvopt_core.errors import PvoptError, located
+from pvopt_core.files.headers import is_unit
 from pvopt_core.files.tables import BLANKS, FORMULA_START, NUMBER, Table
 from pvopt_core.files.text import check_file, read_text
-from pvopt_core.files.units import is_unit
 
 MAX_TABLE_BYTES = 1024 * 2**20
 MAX_WORKBOOK_BYTES = 64 * 2**20

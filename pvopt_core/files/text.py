@@ -9,7 +9,17 @@ from pvopt_core.errors import PvoptError
 
 MAX_TEXT_BYTES = 64 * 2**20
 
+_GROUPED = r"[1-9]\d{0,2}(?:[\s'’]\d{3})+(?:[.,]\d+)?"
+POINT_GROUPED = r"[1-9]\d{0,2}(?:(?:\.\d{3})+,\d+|(?:\.\d{3}){2,})"
+COMMA_GROUPED = r"[1-9]\d{0,2}(?:(?:,\d{3})+\.\d+|(?:,\d{3}){2,})"
+_DIGITS = rf"(?:{_GROUPED}|{POINT_GROUPED}|{COMMA_GROUPED}|\d+(?:[.,]\d*)?|[.,]\d+)"
+_POWER_OF_TEN = r"10(?:(?:\^|\*\*)[-+−]?\d+|[⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+)"
+_TIMES = r"\s?[x×*·]\s?"
+NUMBER = rf"[-+−–]?(?:{_POWER_OF_TEN}|{_DIGITS}(?:[eE][-+−]?\d+|{_TIMES}{_POWER_OF_TEN})?)"
+"""A typed number, for Python's and polars' regular expressions alike."""
+
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+", "^*")
 
 
 def check_file(path: Path, max_bytes: int) -> None:
@@ -42,12 +52,20 @@ def read_toml(path: str | Path) -> dict[str, Any]:
 
 
 def parse_number(text: str) -> float:
-    """A typed number, with a decimal point or comma. `1,500` could be either, and is refused."""
-    typed = text.strip().replace("\N{MINUS SIGN}", "-")
+    """A typed number, such as `1,5`, `1 500` or `2×10¹⁵`. `1,500` is ambiguous, and is refused."""
+    typed = plain = text.strip().replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-")
     if _THOUSANDS.fullmatch(typed):
         whole, rest = typed.split(",")
         raise PvoptError(f'"{typed}" is ambiguous: write {whole}.{rest} or {whole}{rest}.')
+    if len(typed) < 100 and re.fullmatch(NUMBER, typed):
+        if power := re.search(rf"({_TIMES})?({_POWER_OF_TEN})$", typed):
+            factor = typed[: power.start()] + ("" if power[1] else "1")
+            plain = f"{factor}e{power[2][2:].translate(_SUPERSCRIPTS)}"
+        for grouped, mark in ((POINT_GROUPED, "."), (COMMA_GROUPED, ",")):
+            if re.search(grouped, plain):
+                plain = plain.replace(mark, "")
+        plain = re.sub(r"[\s'’]", "", plain)
     try:
-        return float(typed.replace(",", "."))
+        return float(plain.replace(",", "."))
     except ValueError:
         raise PvoptError(f'"{typed[:40]}" is not a number.') from None

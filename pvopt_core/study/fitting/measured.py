@@ -9,8 +9,8 @@ import numpy as np
 
 from pvopt_core.arrays import Floats
 from pvopt_core.errors import PvoptError, located
+from pvopt_core.files.headers import unit_in
 from pvopt_core.files.tables import Table
-from pvopt_core.files.units import unit_in
 from pvopt_core.study.loading.files import read_table
 
 _MILLIAMPS_PER_CM2 = {"ma/cm2": 1.0, "a/m2": 0.1, "a/cm2": 1e3, "ua/cm2": 1e-3, "ma/m2": 1e-4}

@@ -11,7 +11,7 @@ from pvopt_core.device.light import SpectralTable, Spectrum
 from pvopt_core.device.materials import Material
 from pvopt_core.device.sunlight import HC, bin_widths
 from pvopt_core.errors import PvoptError, located
-from pvopt_core.files.units import unit_in
+from pvopt_core.files.headers import unit_in
 from pvopt_core.hookspecs import Content
 from pvopt_core.registry import load_target, plugins
 
