@@ -1,7 +1,6 @@
 """The versioned files that pvopt stores."""
 
 import json
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -39,14 +38,3 @@ def read_json(path: Path, newest: int = RECORD_FORMAT) -> Record:
     with located(path):
         check_format(dict(content), newest)
     return content
-
-
-def drop_record(table: Path) -> None:
-    """Remove the record and curves of a table that is replaced: they would misdescribe it."""
-    path = table.with_name(f"{table.name}.json")
-    with suppress(PvoptError):
-        if "engine" in (record := read_json(path)):
-            for key, suffix in (("jv", "_jv"), ("wavelengths", "_qe")):
-                if record.get(key):
-                    table.with_stem(table.stem + suffix).unlink(missing_ok=True)
-            path.unlink()

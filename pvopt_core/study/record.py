@@ -1,5 +1,6 @@
 """The JSON record that says how a result was made, and that lets a study resume."""
 
+import errno
 import json
 import platform
 import sys
@@ -15,8 +16,10 @@ from pydantic_core import to_json
 from pvopt_core import __version__
 from pvopt_core.device.stack import Device
 from pvopt_core.errors import PvoptError, located
+from pvopt_core.files.locks import FOLDER_LOCK, exclusive
 from pvopt_core.files.stored import RECORD_FORMAT, Record, read_json, write_json
-from pvopt_core.files.writing import new_folder
+from pvopt_core.files.table_records import DIGESTS, record_beside
+from pvopt_core.files.writing import WriteError, new_folder, refuse_used
 from pvopt_core.registry import describe
 from pvopt_core.schema import Model
 from pvopt_core.study.problems.problem import Problem
@@ -24,6 +27,7 @@ from pvopt_core.study.simulation.bench import Bench
 
 _ALWAYS_USED = ("numpy", "numba", "llvmlite")
 _OPTIONAL = ("scipy", "optuna", "nevergrad", "pyswarms", "torch")
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _INCIDENTAL = ("versions", "source", "description")
 
 
@@ -56,7 +60,7 @@ def record_path(result: Path) -> Path | None:
     if result.is_dir():
         candidates = [result / f"{kind}.json" for kind in ("run", "compare", "fit")]
     else:
-        candidates = [result.with_name(f"{result.name}.json")]
+        candidates = [record_beside(result)]
     return next((path for path in candidates if path.is_file()), None)
 
 
@@ -77,7 +81,7 @@ def check_same(recorded: Record, wanted: Record) -> None:
 
 def _settings(record: Record) -> Record:
     """A record as this release would write it, with defaults for fields that have been added."""
-    settings = {key: value for key, value in record.items() if key != "format"}
+    settings = {key: value for key, value in record.items() if key not in ("format", DIGESTS)}
     models: dict[str, type[Model]] = {"problem": Problem, "device": Device}
     for key, model in models.items():
         if settings.get(key) is not None:
@@ -104,40 +108,47 @@ def _compare(recorded: Any, wanted: Any, place: str) -> None:
 
 
 @contextmanager
-def exclusive(lock: Path, what: Path) -> Iterator[None]:
-    """Keep a second process from writing the same study. The system frees the lock on a crash."""
-    from filelock import FileLock, Timeout
-
-    try:
-        with FileLock(lock, timeout=0):
-            yield
-    except Timeout:
-        raise PvoptError(f"{what} is being written by another pvopt process.") from None
-
-
-@contextmanager
 def study_folder(
     record: Record, out: str | Path | None, label: str, resume: bool
 ) -> Iterator[Path]:
-    """A new folder that holds `record`, or with `resume` the one that holds the same already."""
-    name = f"{record['kind']}.json"
+    """A locked folder that holds `record`: a new one, or with `resume` one that has the same."""
     if resume and out is None:
         raise PvoptError("to resume, name the folder with --out.")
-    if out is not None and (Path(out) / name).is_file():
-        folder = Path(out)
-        if not resume:
+    folder = new_folder(None, label) if out is None else Path(out)
+    kind = record["kind"]
+    path = folder / f"{kind}.json"
+    if not path.is_file():
+        refuse_used(folder)  # so that no lock is put among a user's own files
+    with exclusive(folder / FOLDER_LOCK, folder):
+        if not path.is_file():
+            refuse_used(folder)
+            write_json(path, record)
+        elif resume:
+            with located(folder):
+                check_same(read_json(path), record)
+        else:
             raise PvoptError(
-                f"{folder} already holds a {record['kind']}. "
+                f"{folder} already holds a {kind}. "
                 "Continue it with --resume, or choose another --out."
             )
-        with located(folder):
-            check_same(read_json(folder / name), record)
-    else:
-        folder = new_folder(out, label)
-        write_json(folder / name, record)
-    with exclusive(folder / ".lock", folder):
-        try:
+        with resumable(folder, f'Continue with: pvopt {kind} --resume --out "{folder}"'):
             yield folder
-        except KeyboardInterrupt as interrupt:
-            interrupt.add_note(f'Continue with: pvopt {record["kind"]} --resume --out "{folder}"')
+
+
+@contextmanager
+def resumable(out: Path, advice: str) -> Iterator[None]:
+    """Give `advice` on how to go on, if Ctrl-C or a failed write stops the study in `out`."""
+    try:
+        yield
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(advice)
+        raise
+    except WriteError as error:
+        raise PvoptError(f"{error} Finished work is kept. {advice}") from None
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
             raise
+        raise PvoptError(
+            f"{error.filename or out}: cannot be written: {error.strerror}. "
+            f"Finished work is kept. {advice}"
+        ) from None

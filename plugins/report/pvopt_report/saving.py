@@ -1,5 +1,6 @@
 """Write a set of files, all or none."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 import pvopt_core as pv
@@ -14,6 +15,6 @@ def write_files(contents: dict[Path, bytes], overwrite: bool) -> None:
     }
     for path in changed:
         pv.refuse_overwrite(path, overwrite)
-    for path, content in changed.items():
-        with pv.replacing(path) as scratch:
-            scratch.write_bytes(content)
+    with ExitStack() as drafts:  # none takes its place before all are written
+        for path, content in changed.items():
+            drafts.enter_context(pv.replacing(path, overwrite=overwrite)).write_bytes(content)
