@@ -14,7 +14,7 @@ def samples():
 def edited(samples):
     """Load the sample definition with pieces of its text replaced."""
 
-    def load(*replacements, actions=None):
+    def load(*replacements, actions=None, general=None):
         text = (samples / "by_hand.def").read_text()
         for old, new in replacements:
             assert old in text
@@ -22,6 +22,7 @@ def edited(samples):
         path = Path("cell.def" if actions is None else "cell.scaps")
         if actions is not None:
             blocks = {"problem definition file": text, "action list file": actions}
+            blocks |= {"general SCAPS settings file": general} if general else {}
             text = "".join(f">> begin of {k}\n{v}\n>> end of {k}\n" for k, v in blocks.items())
         path.write_text(text, encoding="cp1252", newline="\r\n")
         return pv.load_device(path)

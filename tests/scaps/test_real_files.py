@@ -117,3 +117,26 @@ def test_qe_and_band_diagrams(files, pairs):
     assert set(gaps.round(6)) == {1.6, 1.8}
     (result,) = read_calculations(pairs / "pin/iftest1.eb")
     assert result.interfaces["x(um)"].tolist() == [0.02, 0.32]
+
+
+def test_the_examples_that_come_with_scaps_open_or_name_what_they_need(shared):
+    opened = 0
+    for path in (shared / "scaps/stock/def").iterdir():
+        try:
+            opened += bool(pv.load_device(path))
+        except pv.PvoptError as error:
+            assert "pvopt does not model" in str(error)
+    assert opened >= 13
+    assert all(map(pv.load_absorption, (shared / "scaps/stock/absorption").iterdir()))
+
+
+def test_the_symmetric_example_is_symmetric(shared):
+    p_side, n_side = pv.load_device(shared / "scaps/stock/def/linear two layers.def").layers
+    donors, acceptors = n_side.donor_density, p_side.acceptor_density
+    assert (donors.front, donors.back) == (acceptors.back, acceptors.front) == (1e13, 1e17)
+
+
+def test_a_cell_that_a_script_built_gives_scapss_current(shared):
+    spectrum = shared / "scaps/AM1_5G 1 sun.spe"
+    cell = pv.load_device(shared / "dynamics/scaps_cv/pn/synthetic.def", spectrum=spectrum)
+    assert pv.simulate(cell, simulator="scaps").jsc == pytest.approx(37.108, rel=5e-3)

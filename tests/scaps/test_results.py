@@ -100,3 +100,20 @@ def test_several_qe_curves_follow_one_another():
 )
 def test_an_instruments_file_is_left_to_the_plain_reader(text):
     assert read_result(Path(written(text))) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (block(voc="0.9\tVolt\t(extrapolated)"), "extrapolated"),
+        (block().replace("under illumination", "in dark"), "dark"),
+        (block(rows=""), "no curve"),
+    ],
+)
+def test_a_batch_without_figures_says_why(monkeypatch, text, reason):
+    told = []
+    monkeypatch.setattr("logging.Logger.warning", lambda _, text, *args: told.append(text % args))
+    pv.read_table(written(text, text))
+    (notice,) = told
+    assert "2 of its 2 calculations have no figures" in notice
+    assert reason in notice

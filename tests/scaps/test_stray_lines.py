@@ -11,6 +11,8 @@ import pvopt_core as pv
         ("model A, value of parameter 1", "model A, value of paramter 1", "misspelt"),
         ("model A, value of parameter 2 :", "model A, tail : 0.05\n> ", "misspelt"),
         ("[m^2]", "[cm^2]", "in SI"),
+        ("e+00 [eV]", "e+03 [meV]", "in SI"),
+        ("[m/s]", "cm/s", "in SI"),
         ("e+02 K", "e+01 C", "must be in K"),
     ],
 )

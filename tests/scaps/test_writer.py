@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pvopt_core as pv
+from pvopt_scaps import read_device, vocabulary
 from pvopt_scaps.vocabulary import BULK_REFERENCES, DISTRIBUTIONS, INTERFACE_REFERENCES
 
 CELL = "cs2tibr6-rbgei3"
@@ -52,7 +53,11 @@ def traps(model, references, **fields):
 def layers(draw, name):
     mixed = draw(st.booleans())
     absorption = st.builds(pv.SqrtAbsorption, alpha0=between(0, 1e6), beta0=between(0, 1e4))
-    absorption |= spectral(1e6)
+    absorption |= st.builds(
+        lambda table, gap: table.model_copy(update={"band_gap": gap}),
+        spectral(1e6),
+        st.none() | graded(1, 2, mixed),
+    )
     defects = traps(pv.Defect, BULK_REFERENCES, density=graded(0, 1e18, mixed))
     ranges = {
         "band_gap": (1.2, 3.5),
@@ -67,6 +72,7 @@ def layers(draw, name):
     }
     return pv.Layer(
         name=name,
+        material_name=draw(st.sampled_from([None, "TiO₂ anatase", "Two\nlines"])),
         thickness=draw(between(0.001, 300)),
         composition=draw(graded(0.01, 1, False)) if mixed else 0,
         absorption=draw(absorption),
@@ -90,6 +96,7 @@ def devices(draw):
     contacts = st.builds(
         pv.Contact,
         work_function=st.none() | between(3, 6),
+        metal_name=st.sampled_from([None, "Au", "Ti\nlayer"]),
         flat_band_counts_defects=st.just(draw(st.booleans())),
         electron_velocity=between(0, 1e8),
         reflectance=between(0, 1) | spectral(1),
@@ -99,6 +106,7 @@ def devices(draw):
         pv.Light,
         spectrum=st.none() | tables(pv.Spectrum, "wavelength", "power", 1, 99, between(200, 2000)),
         intensity=between(0, 10),
+        total_power=st.none() | between(100, 200),
         neutral_density=between(0, 3),
         max_wavelength=st.none() | between(500, 900),
         side=st.sampled_from(["front", "back"]),
@@ -140,7 +148,8 @@ def changed(device=CELL, layer=None, **fields):
 @given(devices())
 def test_device_to_def_to_device_is_the_identity(tmp_path_factory, device):
     path = tmp_path_factory.mktemp("identity") / "cell.def"
-    assert again(device, path) == device
+    pv.save_device(device, path)
+    assert read_device(path) == device
     assert path.read_bytes().isascii()
 
 
@@ -149,6 +158,7 @@ def test_device_to_def_to_device_is_the_identity(tmp_path_factory, device):
     [
         {},
         {"intensity": 0, "side": "back"},
+        {"total_power": 120},
         {"intensity": 0.123456, "min_wavelength": 400},
         {"spectrum": {"name": "Lamp", "wavelength": [500], "power": [10]}, "max_wavelength": 900},
         {"generation": {"shape": "rectangular", "total": 1e17, "centre": 0.3, "width": 0.1}},
@@ -238,3 +248,88 @@ def test_a_side_file_never_replaces_another():
     pv.save_device(cell, "cell.def", overwrite=True)
     assert Path("Si.abs").read_text() == "300 1\n400 2\n"
     assert len(list(Path().glob("*.abs"))) == 2
+
+
+def test_the_writer_knows_every_field():
+    """A new field must be written, carried in the comments or refused. Then list it here."""
+    rows = {name.field for name in (vocabulary.COMPOSITION, *vocabulary.LAYER_ROWS)}
+    known = {
+        pv.Device: "name description temperature series_resistance shunt_resistance light front "
+        "back layers interfaces source",
+        pv.Layer: f"name material_name shown_as thickness {' '.join(rows)} band_gap_slope "
+        "mobility_exponent absorption absorption_b defects",
+        pv.Contact: "metal_name work_function flat_band_counts_defects electron_velocity "
+        "hole_velocity reflectance",
+        pv.Light: "spectrum intensity neutral_density total_power min_wavelength max_wavelength "
+        "side internal_reflectance generation",
+        pv.SpectralTable: "name wavelength value band_gap",
+    }
+    for model, fields in known.items():
+        assert set(model.model_fields) == set(fields.split())
+
+
+@pytest.mark.parametrize("suffix", [".def", ".scaps"])
+def test_a_swapped_material_and_metal_are_named_truly(suffix):
+    layers = [{"material": name} for name in ("TiO2", "MAPbI3", "Spiro-OMeTAD")]
+    cell = pv.device_from_data({"layers": layers, "back": {"metal": "Au"}})
+    swapped = pv.load_device(cell, {"Spiro-OMeTAD.material": "Cu2O", "back.metal": "Ni"})
+    back = again(swapped, f"cell{suffix}")
+    text = pv.read_text(f"cell{suffix}")
+    assert "\nname : Cu2O\n" in text
+    assert "\n> back contact: Ni\n" in text
+    assert "Spiro" not in text and "Au\n" not in text and '"Au"' not in text
+    assert (back.layers[-1].name, back.back.metal_name) == ("Cu2O", "Ni")
+    assert back.layers[-1].band_gap == swapped.layers[-1].band_gap
+
+
+def test_a_layer_named_for_its_role_shows_its_material():
+    layers = [{"name": "ETL", "material": "ZnO"}, {"material": "MAPbI3"}]
+    back = again(pv.load_device(pv.device_from_data({"layers": layers}), {"ETL.material": "SnO2"}))
+    assert "\nname : SnO2 (ETL)\n" in pv.read_text("cell.def")
+    assert (back.layers[0].name, back.layers[0].material) == ("ETL", "SnO2")
+
+
+def test_a_metal_is_forgotten_once_its_work_function_is_edited():
+    pv.save_device(changed(back={"metal_name": "Au", "work_function": 5.1}), "cell.def")
+    Path("edited.def").write_text(pv.read_text("cell.def").replace("Fi_m : 5.1", "Fi_m : 4.3"))
+    assert pv.load_device("edited.def").back == pv.Contact(work_function=4.3)
+
+
+def test_the_user_is_told_what_scaps_will_compute_differently(monkeypatch):
+    told = []
+    monkeypatch.setattr("logging.Logger.warning", lambda _, text, *args: told.append(text % args))
+    table = {"wavelength": [300, 400], "value": [1e5, 0]}
+    cell = changed(layer={"absorption": table, "band_gap": 3.1}, light={"total_power": 120})
+    pv.save_device(cell, "first.scaps")
+    assert any("not to light.total_power" in notice for notice in told)
+    assert not any("another band gap" in notice for notice in told)
+    wider = pv.load_device(cell, {f"{cell.layers[0].name}.band_gap": 3.3})
+    assert again(wider).layers[0].absorption.band_gap == 3.1
+    assert any("another band gap" in notice for notice in told)
+
+
+@pytest.mark.parametrize(
+    ("shape", "peak"), [("uniform", 5), ("gaussian", 2.8209479), ("vb_tail", 5)]
+)
+def test_an_interface_distribution_is_written_as_its_peak(shape, peak):
+    defects = [{"density": 1e11, "distribution": shape, "width": 0.2}]
+    pv.save_device(changed(interfaces={"ZnO/Cs2TiBr6": {"defects": defects}}), "cell.def")
+    value, unit = pv.read_text("cell.def").partition("\nN : ")[2].split()[:2]
+    assert (float(value), unit) == (pytest.approx(peak * 1e15), "[/m^2.eV]")
+
+
+def test_interface_distributions_of_the_first_format_keep_their_totals(samples):
+    (interface,) = pv.load_device(samples / "distributions_1.def").interfaces.values()
+    assert [(it.distribution, it.density) for it in interface.defects] == [
+        ("uniform", 1e10),
+        ("gaussian", 2e10),
+        ("cb_tail", 3e10),
+    ]
+
+
+def test_a_file_of_the_second_format_opens_whole(samples):
+    cell = pv.load_device(samples / "written_2.def")
+    window, absorber = cell.layers
+    assert (window.name, window.material, cell.back.metal_name) == ("window", "In₂S₃", "Mo")
+    assert (absorber.absorption.band_gap, cell.light.total_power) == (1.2, 120)
+    assert cell.interfaces["window/absorber"].defects[0].density == 2e10

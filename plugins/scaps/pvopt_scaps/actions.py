@@ -14,12 +14,43 @@ from pvopt_scaps.syntax import Section, spelt, unsupported
 VOLTAGE_STEP = 0.02  # V
 _NO_CUT_OFF = 1e5  # nm
 _PARAMETER_KEY = "generation model, value of parameter"
+# What SCAPS sweeps, and the second working point, which only metastable defects use.
+_INERT = (
+    r"Frequency|Number of points|pause|stop after Voc|(IV|CV|MIS CV|Cf|QE)_.*|Secondworkpoint .*"
+)
+# SCAPS saves these whether or not they are in use.
+_OF_SPECTRUM = r"incident spectrum from file|spectrum cut off|neutral density|transmission"
+_OF_GENERATION = r"attenuation|generation (G\(x\) from .*|model.*|file)"
 
 
-def read_light(actions: Section, reader: SectionReader) -> Fields:
-    """The fields of the light, with G(x) measured from the left."""
+def read_actions(actions: Section, reader: SectionReader) -> tuple[float, Fields]:
+    """The temperature, and the fields of the light, with G(x) measured from the left."""
+    temperature, light = _temperature(actions, reader), _light(actions, reader)
+    if bias := actions.number("Voltage", 0.0):
+        reader.notes.append(
+            f"The working point's bias of {bias:g} V, at which SCAPS computes quantum "
+            "efficiencies and band diagrams, is not used."
+        )
+    unused = _OF_SPECTRUM if "generation" in light else _OF_GENERATION
+    reader.finish(actions, f"{_INERT}|{unused}|(short|long) wavelength cut off")
+    return temperature, light
+
+
+def _temperature(actions: Section, reader: SectionReader) -> float:
+    entry = actions.get("Temperature")
+    if entry is None:
+        reader.notes.append('The action list has no "Temperature" line, so it is 300 K.')
+    elif entry.label.upper().strip("[]").endswith(("C", "F")):
+        raise entry.fault("must be in K.")
+    return actions.number("Temperature", 300.0)
+
+
+def _light(actions: Section, reader: SectionReader) -> Fields:
     dark = actions.switch("dark")
-    if actions.get("generation G(x) specified"):
+    has_spectrum = actions.get("incident illumination specified")
+    if given := actions.get("generation G(x) specified"):
+        if has_spectrum:
+            raise given.fault('contradicts the line "incident illumination specified".')
         intensity = actions.number("attenuation", 1.0, -2)
         light = {"generation": _generation(actions, reader), "intensity": intensity}
     else:
@@ -66,6 +97,7 @@ def _transmission(actions: Section) -> float:
 
 def _generation(actions: Section, reader: SectionReader) -> Any:
     if not actions.get("generation G(x) from model"):
+        actions.matching("generation model.*")  # not in use
         files = actions.matching("generation.*file.*")
         return reader.side_file(GENERATION, files[0] if files else actions.need("generation file"))
     model = actions.need("generation model")

@@ -1,6 +1,5 @@
 """SCAPS's script names, such as `layer2.defect1.Ntotal`, for the parameters of a device."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,9 +7,6 @@ import pvopt_core as pv
 from pvopt_scaps import vocabulary as scaps
 
 Aliases = Iterator[tuple[str, pv.Alias]]
-
-# A distribution's total density over its peak, in widths.
-_SPREAD = {"uniform": 1.0, "gaussian": math.sqrt(math.pi), "cb_tail": 1.0, "vb_tail": 1.0}
 
 
 def script_source(device: pv.Device, left: str, notes: list[str]) -> pv.Source:
@@ -66,7 +62,7 @@ def _defects(
         for name in (*scaps.TRAP_ENERGIES, *scaps.CROSS_SECTIONS):
             yield f"{script}.{name.script}", pv.Alias(f"{path}.{name.field}")
         peak: dict[str, Any] = {}
-        if spread := _SPREAD.get(defect.distribution):
+        if spread := scaps.SPREAD.get(defect.distribution):
             peak = {"scale": spread * defect.width, "conflicts": (f"{path}.width",)}
         yield from _graded(f"{script}.Ntotal", f"{path}.density", defect.density, edges)
         yield from _graded(f"{script}.Npeak", f"{path}.density", defect.density, edges, **peak)

@@ -74,10 +74,10 @@ def interface_lines(interface: pv.Interface) -> Lines:
         yield from _no_tunnelling("Tunneling to trap:")
         yield from _distribution(defect, scaps.INTERFACE_REFERENCES)
         yield from (_number(defect, name) for name in scaps.TRAP_ENERGIES)
-        density = exact(defect.density)
-        if defect.distribution == "uniform":  # N is per eV
-            density /= exact(defect.width)
-        yield f"N : {spelt(density, scaps.SHEET_DENSITY.exponent)} [{scaps.SHEET_DENSITY.unit}]"
+        density, unit = exact(defect.density), scaps.SHEET_DENSITY.unit
+        if spread := scaps.SPREAD.get(defect.distribution):  # SCAPS holds the peak
+            density, unit = density / exact(defect.width) / exact(spread), f"{unit}.eV"
+        yield f"N : {spelt(density, scaps.SHEET_DENSITY.exponent)} [{unit}]"
 
 
 def working_point_lines(device: pv.Device, p_side: str) -> Lines:
@@ -137,7 +137,8 @@ def _distribution(trap: pv.Defect | pv.InterfaceDefect, references: Mapping[str,
 def _absorption(layer: pv.Layer, store: Store) -> Lines:
     gap_a, gap_b = (pv.value_at(layer.band_gap, 0, y) for y in (0.0, 1.0))
     law = scaps.UNIFORM_LAW if layer.absorption_b is None else scaps.ABSORPTION_LAW
-    columns = [f"{it:.2f}" for it in (scaps.HC / gap_a, scaps.HC / gap_b, 250, 250, 0, 1.2, 1.2)]
+    pivots = [scaps.ABSORPTION_PIVOT] * 2
+    columns = [f"{it:.2f}" for it in (scaps.HC / gap_a, scaps.HC / gap_b, *pivots, 0, 1.2, 1.2)]
     yield _columns("absorption grading", columns, law, scaps.IN_COMPOSITION, "nm")
     pure_a, pure_b = "pure A material (y=0)", "pure B material (y=1)"
     keys_a = (f"absorptionmodel {pure_a}", f"absorptionfile {pure_a}", "")

@@ -8,7 +8,7 @@ import pvopt_core as pv
 from pvopt_scaps.syntax import exact
 from pvopt_scaps.vocabulary import CROSS_SECTIONS
 
-Part = TypeVar("Part", pv.Layer, pv.Defect)
+Part = TypeVar("Part", pv.Layer, pv.Defect, pv.SpectralTable)
 
 
 def mirrored(device: pv.Device) -> pv.Device:
@@ -36,12 +36,15 @@ def mirrored(device: pv.Device) -> pv.Device:
 
 
 def _mirrored_part(part: Part) -> Part:
-    """SCAPS's files hold no depth tables, so ramps are all that has a direction."""
-    changes: dict[str, Any] = {
-        name: pv.Ramp(front=value.back, back=value.front)
-        for name, value in part
-        if isinstance(value, pv.Ramp)
-    }
+    changes: dict[str, Any] = {}
+    for name, value in part:
+        if isinstance(value, pv.Ramp):
+            changes[name] = pv.Ramp(front=value.back, back=value.front)
+        elif isinstance(value, pv.DepthTable):
+            depth = tuple(float(1 - exact(depth)) for depth in reversed(value.depth))
+            changes[name] = pv.DepthTable(depth=depth, value=value.value[::-1])
+        elif isinstance(value, pv.SpectralTable):
+            changes[name] = _mirrored_part(value)
     if isinstance(part, pv.Layer):
         changes["defects"] = tuple(map(_mirrored_part, part.defects))
     return part.model_copy(update=changes)

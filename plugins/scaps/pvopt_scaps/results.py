@@ -1,7 +1,9 @@
 """Read what SCAPS computed: `.iv`, `.qe` and `.eb` files, with one calculation or thousands."""
 
+import logging
 import math
 import re
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
@@ -110,7 +112,7 @@ class Calculation:
         if not self.is_lit:
             return "the curve is a dark one"
         if "extrapolated" in self.text.partition("solar cell parameters")[2].lower():
-            return "SCAPS's sweep ended before open circuit, and its figures are extrapolated"
+            return "SCAPS's sweep missed open or short circuit, so its figures are extrapolated"
         pce, voc, jsc, ff = vars(self._deduced).values()
         if not math.isfinite(pce + voc + jsc + ff):
             return "SCAPS deduced no figures from the curve"
@@ -171,7 +173,11 @@ class Calculation:
 
     def _columns(self, header: re.Pattern[str]) -> pv.Columns:
         names, rows = self._table(header)
-        cells = np.array([self._cells(row.split("\t"), len(names)) for row in rows])
+        words = [row.split("\t") for row in rows]
+        # A spreadsheet drops the blanks that follow a convergence failure. One short row is a cut.
+        if sum(len(row) == 1 for row in words) > 1:
+            words = [row + [""] * len(names) if len(row) == 1 else row for row in words]
+        cells = np.array([self._cells(row, len(names)) for row in words])
         return dict(zip(names, cells.T, strict=False))
 
     def _cells(self, words: list[str], count: int) -> list[float]:
@@ -202,7 +208,8 @@ def _frame(columns: pv.Columns) -> "pd.DataFrame":
 
 def calculations_in(text: str, name: str) -> list[Calculation]:
     """The calculations in a result's text, with tabs between cells; none if it is not SCAPS's."""
-    before, *blocks = _START.split(f"\n{text}\n")
+    # A spreadsheet quotes the cells that hold commas.
+    before, *blocks = _START.split(f"\n{text}\n".replace('"', ""))
     if not blocks and _TITLE.search(before):
         raise pv.PvoptError(f"{name}: holds no SCAPS calculation.")
     return [Calculation(it, f"{name}: calculation {n}") for n, it in enumerate(blocks, 1)]
@@ -227,7 +234,7 @@ def result_table(text: str, name: str) -> pv.Table | None:
     Quantum efficiencies and band diagrams follow one another.
     """
     calculations = calculations_in(text, name)
-    if not calculations:
+    if not calculations or "\t" not in calculations[0].text:
         return None
     headers = next(filter(None, (calculation.headers for calculation in calculations)), [])
     for needed in ("QE(%)", "Ec(eV)"):
@@ -239,8 +246,14 @@ def result_table(text: str, name: str) -> pv.Table | None:
         figure: [getattr(it.figures, figure, math.nan) for it in calculations]
         for figure in pv.FIGURES
     }
-    errors = {"error": [it.error for it in calculations]}
-    return pv.Table.of(_what_varies(calculations) | figures | errors, name)
+    errors = [calculation.error for calculation in calculations]
+    if failures := Counter(filter(None, errors)):
+        reason, count = failures.most_common(1)[0]
+        logging.getLogger("pvopt").warning(
+            "%s: %d of its %d calculations have no figures. In %d of them, %s.",
+            *(name, failures.total(), len(errors), count, reason),
+        )
+    return pv.Table.of(_what_varies(calculations) | figures | {"error": errors}, name)
 
 
 def _what_varies(calculations: list[Calculation]) -> dict[str, Any]:

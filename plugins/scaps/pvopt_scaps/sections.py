@@ -1,6 +1,5 @@
 """Read a layer, a defect or a contact from its section, taking the left side as the front."""
 
-import logging
 import math
 import re
 from dataclasses import dataclass, field
@@ -10,23 +9,27 @@ from typing import Any
 
 import pvopt_core as pv
 from pvopt_scaps import vocabulary as scaps
+from pvopt_scaps.rows import describes_pure_b, read_row
 from pvopt_scaps.side_files import ABSORPTION, FILTER, Kind
 from pvopt_scaps.syntax import Entry, Section, exact, unsupported
+from pvopt_scaps.units import Units
 
 Fields = dict[str, Any]
 
 # Lines that matter only to tunnelling, to SCAPS's own bookkeeping or to its older versions.
-_INERT = (
-    r"Relative (electron|hole) mass|recalculate|interfacename|Lkar|Nleft|Nright|leveltype"
-    r"|voltage V applied to|cell reference system"
-)
+_INERT = r"Relative (electron|hole) mass|interfacename|Lkar|Nleft|Nright|leveltype"
+_FEATURES = {
+    "tunnel": "tunnelling",
+    "metastab": "metastable defects",
+    "optical capture": "optical capture by defects (the impurity photovoltaic effect)",
+    "correlation energy": "multivalent defects",
+    "grading file": "grading from a .grd file",
+}
 _ABSORPTION_KEYS = (
     r"[AB]|absorption(model|file) pure . material[^,]*"
     r"|absorption pure B material[^,]*, (model|file)"
     r"|pure B material[^,]*, [AB]|absorption model ., (model|value of parameter [12])"
 )
-_SI_LABEL = re.compile(r"\[/?m[\]^/]")
-_LARGEST_SI_AUGER = Decimal("1e-36")  # m⁶/s; real coefficients in cm⁶/s are all larger
 
 
 @dataclass
@@ -34,10 +37,13 @@ class SectionReader:
     """Turns sections into the fields of pvopt's models, and collects notes for the user."""
 
     folder: Path
-    units_follow_labels: bool = False
-    """As in a material file. A definition is always in SI."""
+    units: Units = Units.SI
+    any_composition: bool = False
+    """As in a material, whose composition the user chooses later."""
     levels: int = scaps.DEFAULT_LEVELS
     windows: dict[str, float] = field(default_factory=scaps.DEFAULT_WINDOWS.copy)
+    counts_defects: bool = True
+    """Whether defect charge counts for a flat-band contact."""
     notes: list[str] = field(default_factory=list)
 
     def layer(self, section: Section, defects: list[Section]) -> Fields:
@@ -50,21 +56,30 @@ class SectionReader:
             if pv.Layer.model_fields[name.field].is_required():
                 section.need(name.key)
             fields |= self._row(section, name, mixed)
-        fields |= self._absorption(section, fields["band_gap"], mixed)
+        fields |= self._absorption(section, fields["band_gap"], mixed or self.any_composition)
         self.finish(section)
         return fields | {"defects": [self._bulk_defect(defect, mixed) for defect in defects]}
 
     def interface_defect(self, section: Section) -> Fields:
         """An interface defect's fields."""
         fields = self._trap(section, scaps.INTERFACE_REFERENCES)
-        density = self._converted(section.need("N"), scaps.SHEET_DENSITY)[0]
-        if fields["distribution"] == "uniform":  # N is per eV
-            density *= exact(fields.get("width", pv.Trap().width))
+        entry = section.need(scaps.SHEET_DENSITY.key)
+        (density,) = self.units.convert(entry, scaps.SHEET_DENSITY, entry.numbers())
+        # SCAPS holds a distribution's peak. A uniform one's is per eV whatever its label says.
+        is_peak = fields["distribution"] != "single" and not entry.label
+        if fields["distribution"] == "uniform" and entry.label and "eV" not in entry.label:
+            self.notes.append(f"{entry.place}: is read per eV, as its distribution is uniform.")
+            is_peak = True
+        if is_peak or "eV" in entry.label:
+            density *= _span(entry, fields)
         for name in scaps.CROSS_SECTIONS:
             default = pv.InterfaceDefect.model_fields[name.field].default
-            default = section.number(name.key, default, -name.exponent)
-            left = section.number(f"{name.key}left", default, -name.exponent)
-            right = section.number(f"{name.key}right", default, -name.exponent)
+            both, left, right = (
+                self._numbers(section, name._replace(key=name.key + side)).get(name.field)
+                for side in ("", "left", "right")
+            )
+            both = default if both is None else both
+            left, right = (both if value is None else value for value in (left, right))
             fields |= {name.field: left, f"back_{name.field}": None if right == left else right}
         self.finish(section)
         return fields | {"density": float(density)}
@@ -72,27 +87,30 @@ class SectionReader:
     def contact(self, section: Section) -> Fields:
         """A contact's fields."""
         fields = self._numbers(section, scaps.WORK_FUNCTION, *scaps.CONTACT_VELOCITIES)
-        if section.switch("flatband"):
-            fields["work_function"] = None
-        else:
+        if not section.switch("flatband"):
             section.need(scaps.WORK_FUNCTION.key)
+        else:
+            fields["work_function"] = None
+            if not section.switch("recalculate", default=True):
+                self.notes.append(
+                    f"{section.need('recalculate').place}: is off, so SCAPS keeps this flat-band "
+                    "work function through a batch. pvopt finds it anew for each design."
+                )
         if mode := section.get("optical filter"):
             fields["reflectance"] = self._reflectance(section, mode)
-        self.finish(section)
-        return fields
+        self.finish(section, f"{_INERT}|recalculate")
+        return fields | {"flat_band_counts_defects": self.counts_defects}
 
-    def finish(self, section: Section) -> None:
-        """Refuse any line that is left over, unless it only switches something off."""
-        section.matching(_INERT)
+    def finish(self, section: Section, inert: str = _INERT) -> None:
+        """Refuse any line that is left over, unless it is `inert` or switches something off."""
+        section.matching(inert)
         for entry in section.unread():
-            is_tunnelling = "tunnel" in entry.key.lower()
+            feature = next((it for key, it in _FEATURES.items() if key in entry.key.lower()), None)
             if re.match(r"0\s*($|[(;])", entry.value):
-                if not is_tunnelling:
+                if not feature:
                     self.notes.append(f"{entry.place}: is not known to pvopt, and is taken as off.")
-            elif is_tunnelling:
-                raise entry.fault(unsupported("tunnelling"))
-            elif "metastab" in entry.key.lower():
-                raise entry.fault(unsupported("metastable defects"))
+            elif feature:
+                raise entry.fault(unsupported(feature))
             else:
                 raise entry.fault(
                     f"is misspelt, out of place in this {section.title} section, "
@@ -104,58 +122,19 @@ class SectionReader:
         with pv.located(f"line {entry.line}"):
             return kind.load(entry.value, self.folder)
 
-    def _converted(self, entry: Entry, name: scaps.Name, *counts: int) -> list[Decimal]:
-        """A line's numbers, with the values among them in pvopt's units."""
-        numbers = entry.numbers((1, *counts))
-        if not self.units_follow_labels and re.search(r"\[/?[cµun]m", entry.value):
-            raise entry.fault("is labelled in other units, but SCAPS reads a definition in SI.")
-        is_si = not self.units_follow_labels or bool(_SI_LABEL.search(entry.value))
-        if self.units_follow_labels and is_si and name.field == "hole_auger":
-            is_si = max(numbers[:2]) < _LARGEST_SI_AUGER
-            if not is_si:  # SCAPS labels this one row in metres, among rows in centimetres
-                logging.getLogger("pvopt").warning(
-                    "%s is labelled m^6/s, but is read as cm^6/s like c_n_auger.", entry.place
-                )
-        return [it.scaleb(-name.exponent * is_si) for it in numbers[:7]] + numbers[7:]
-
     def _numbers(self, section: Section, *names: scaps.Name) -> Fields:
-        entries = ((name, section.get(name.key)) for name in names)
-        return {name.field: float(self._converted(it, name)[0]) for name, it in entries if it}
+        return {
+            name.field: float(self.units.convert(entry, name, entry.numbers())[0])
+            for name in names
+            if (entry := section.get(name.key))
+        }
 
     def _row(self, section: Section, name: scaps.Name, mixed: bool) -> Fields:
-        """A property that may be graded. `mixed` says whether y is anywhere above zero."""
         entry = section.get(name.key)
         if entry is None:
             return {}
-        columns = [float(number) for number in self._converted(entry, name, 9)]
-        if len(columns) == 1:
-            return {name.field: columns[0]}
-        first, second, _, _, _, left, right, law, variable = columns
-        if law not in range(100) or variable not in range(3):
-            raise entry.fault("its last two columns do not name a grading law and its variable.")
-        if name is scaps.COMPOSITION and variable == scaps.IN_COMPOSITION:
-            variable = scaps.IN_DEPTH
-        uniform = variable == scaps.IN_NOTHING or entry.key.lower().endswith("(uniform)")
-        if law == scaps.FILE_LAW and not uniform:
-            raise entry.fault(unsupported("grading from a .grd file"))
-        if uniform or law == scaps.UNIFORM_LAW or (variable == scaps.IN_COMPOSITION and not mixed):
-            self._check_edges(entry, (first, first), (left, right))
-            return {name.field: first}
-        if law != scaps.LINEAR_LAW:
-            raise entry.fault(unsupported(f"grading law {law:g} (only uniform and linear ones)"))
-        if variable == scaps.IN_COMPOSITION:
-            return {name.field: {"a": first, "b": second}}
-        self._check_edges(entry, (first, second), (left, right))
-        return {name.field: {"front": first, "back": second}}
-
-    def _check_edges(self, entry: Entry, read: tuple[float, ...], edges: tuple[float, ...]) -> None:
-        for value, edge in zip(read, edges, strict=True):
-            if not math.isclose(value, edge, rel_tol=1e-3):
-                self.notes.append(
-                    f"{entry.place}: gives {value:g} as its value, but {edge:g} at the layer's "
-                    f"edge (both in pvopt's units). pvopt uses {value:g}."
-                )
-                return
+        mixed = mixed or (self.any_composition and describes_pure_b(entry))
+        return {name.field: read_row(entry, name, self.units, mixed, self.notes)}
 
     def _absorption(self, section: Section, gap: Any, mixed: bool) -> Fields:
         gaps = list(gap.values()) if isinstance(gap, dict) else [gap, gap]
@@ -166,9 +145,14 @@ class SectionReader:
         fields = {"absorption": self._pure_absorption(pure_a, gaps[0])}
         used = [pure_a]
         grading = section.get("absorption grading")
-        if mixed and grading and (law := grading.numbers([9])[7]) != scaps.UNIFORM_LAW:
-            if law != scaps.ABSORPTION_LAW:
-                raise grading.fault(unsupported(f"absorption grading law {law}"))
+        if mixed and grading and (row := grading.numbers([9]))[7] != scaps.UNIFORM_LAW:
+            if row[7] != scaps.ABSORPTION_LAW:
+                raise grading.fault(unsupported(f"absorption grading law {row[7]}"))
+            if gaps[0] != gaps[1] and set(row[2:4]) != {scaps.ABSORPTION_PIVOT}:
+                self.notes.append(
+                    f"{grading.place}: pvopt stretches the spectra of pure A and pure B about "
+                    f"{scaps.ABSORPTION_PIVOT} nm, not this row's {row[2]:g} and {row[3]:g} nm."
+                )
             fields["absorption_b"] = self._pure_absorption(pure_b, gaps[1])
             used.append(pure_b)
         for block in used:
@@ -181,20 +165,20 @@ class SectionReader:
         sources = block.matching(r"absorptionmodel pure.*|absorption pure.*, model")
         options = {"from file": "file", "from model": "model", "coefficients A and B": "old"}
         source = sources[-1].choice(options) if sources else "model"
+        models = block.matching(r"absorption model ., model")
+        for entry in models:
+            if not entry.value.lower().startswith(scaps.SQRT_MODEL[:11].lower()):
+                raise entry.fault(unsupported(f'the absorption sub-model "{entry.value[:60]}"'))
         if source == "file":
             if not (files := block.matching(r"absorptionfile.*|.*, file")):
                 raise sources[-1].fault("no line names the file.")
             return self.side_file(ABSORPTION, files[-1])
-        models = block.matching(r"absorption model ., model") if source == "model" else []
-        for entry in models:
-            if not entry.value.lower().startswith(scaps.SQRT_MODEL[:11].lower()):
-                raise entry.fault(unsupported(f'the absorption sub-model "{entry.value[:60]}"'))
 
         def last(pattern: str) -> float | None:
             entries = block.matching(pattern)
             return float(entries[-1].numbers()[0]) if entries else None
 
-        if models or (source == "model" and last(".*parameter 1") is not None):
+        if source == "model" and (models or last(".*parameter 1") is not None):
             law = {"alpha0": last(".*parameter 1"), "beta0": last(".*parameter 2")}
         else:  # α = (A + B/E) √(E − Eg), in 1/m
             root = math.sqrt(gap) if gap > 0 else 1.0  # the device refuses such a gap by name
@@ -211,6 +195,8 @@ class SectionReader:
             fields["kind"] = entry.choice(
                 {kind: kind for kind in kinds} | {f"single {kind}": kind for kind in kinds[1:]}
             )
+        elif any(it.value.lower() != "neutral" for it in section.matching("leveltype")):
+            section.need("type")
         if entry := section.get(scaps.REFERENCE_KEY):
             fields["reference"] = entry.choice(references)
         if entry := section.get("energy distribution"):
@@ -231,8 +217,14 @@ class SectionReader:
     def _bulk_defect(self, section: Section, mixed: bool) -> Fields:
         fields = self._trap(section, scaps.BULK_REFERENCES)
         fields |= self._numbers(section, *scaps.CROSS_SECTIONS)
-        section.need(scaps.BULK_DENSITY.key)
+        entry = section.need(scaps.BULK_DENSITY.key)
         fields |= self._row(section, scaps.BULK_DENSITY, mixed)
+        if "eV" in entry.label:
+            span, peak = float(_span(entry, fields)), fields["density"]
+            is_graded = isinstance(peak, dict)
+            fields["density"] = (
+                {end: peak[end] * span for end in peak} if is_graded else peak * span
+            )
         profile = section.get("profile")
         is_uniform = not isinstance(fields["density"], dict)
         if profile and is_uniform and not profile.value.lower().startswith("homogen"):
@@ -255,3 +247,10 @@ class SectionReader:
         if max(table.value) > 1:
             raise mode.fault(f'"{table.name}" holds a value above 100 %.')
         return dict(table) | {"value": [reflected(value) for value in table.value]}
+
+
+def _span(density: Entry, trap: Fields) -> Decimal:
+    """A distribution's total density over its peak [eV]."""
+    if trap["distribution"] == "single":
+        raise density.fault("is labelled per eV, but the defect is a single level.")
+    return exact(trap.get("width", pv.Trap().width)) * exact(scaps.SPREAD[trap["distribution"]])

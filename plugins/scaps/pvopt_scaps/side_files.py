@@ -1,18 +1,28 @@
 """The two-column files that a definition names: spectra, absorption, filters and G(x)."""
 
 import hashlib
+import math
 import os
 import re
 from dataclasses import dataclass
+from decimal import Decimal
+from itertools import pairwise
 from pathlib import Path, PureWindowsPath
 from typing import Generic, TypeVar
 
 import pvopt_core as pv
 from pvopt_scaps.remarks import read_remarks, remark_lines
-from pvopt_scaps.syntax import leading_numbers, spelt
+from pvopt_scaps.syntax import spelt
+from pvopt_scaps.two_columns import read_two_columns
 from pvopt_scaps.vocabulary import HOME_VARIABLE
 
 MAX_BYTES = 8 * 2**20
+FORMAT = 1
+_NOISE = Decimal("0.02")  # of the peak: a measured value so far below zero is zero
+_LEAST_LIGHT, _LONGEST = 50, 1e5  # nm, and nm or µm
+_MOST_PER_CM = 5e6
+_PER_NM = r"/ ?nm|nm ?\^?[-⁻]|m\^?[2²][ .*]nm"
+_SHORTEST = 1e-3  # nm: stands for 0, at which a photon's energy would be infinite
 
 T = TypeVar("T", pv.Spectrum, pv.SpectralTable, pv.GenerationTable)
 
@@ -27,6 +37,8 @@ class Kind(Generic[T]):
     fields: tuple[str, str]
     exponent: int
     units: str
+    other_units: str
+    """Matches a header that states units other than `units`."""
 
     def read(self, path: str | Path) -> T:
         """The model that a file holds."""
@@ -35,8 +47,33 @@ class Kind(Generic[T]):
         with pv.located(path):
             if re.search(r"^Simulation of ", text[:500], re.MULTILINE):
                 raise pv.PvoptError("is a result that SCAPS saved, not a two-column input.")
-            columns = dict(zip(self.fields, _columns(text, -self.exponent), strict=True))
-            return self.model.parse({"name": read_remarks(text).get("name", path.name), **columns})
+            columns = dict(zip(self.fields, self._columns(text), strict=True))
+            name = read_remarks(text, FORMAT).get("name", path.name)
+            return self.model.parse({"name": name, **columns})
+
+    def _columns(self, text: str) -> tuple[list[float], list[float]]:
+        axis, values, header = read_two_columns(text)
+        is_spectral = self.fields[0] == "wavelength"
+        # On a 1 nm grid, a power per nm is also the power in each bin.
+        if self is SPECTRUM and all(math.isclose(b - a, 1) for a, b in pairwise(axis)):
+            header = re.sub(_PER_NM, "", header)
+        # One of SCAPS's own files says 1/cm above values that can only be per metre.
+        if self is ABSORPTION and max(values) > _MOST_PER_CM:
+            header = ""
+        if re.search(self.other_units, header):
+            raise pv.PvoptError(
+                f'its header is "{" ".join(header.split())[:80]}", but SCAPS reads such a file in '
+                f"{self.units}. Convert the numbers, or mend the header."
+            )
+        if axis[0] > _LONGEST or (is_spectral and axis[-1] < _LEAST_LIGHT):
+            raise pv.PvoptError(
+                f"its first column runs from {axis[0]:g} to {axis[-1]:g}, but SCAPS reads such a "
+                f"file in {self.units}."
+            )
+        if is_spectral and axis[0] == 0:  # as in SCAPS's own mirrors
+            axis[0] = _SHORTEST
+        noise = -_NOISE * max(values)
+        return axis, [0.0 if noise <= it < 0 else float(it.scaleb(-self.exponent)) for it in values]
 
     def find(self, name: str, folder: Path) -> Path | None:
         """Look beside a definition and in SCAPS's folders, ignoring letter case as Windows does."""
@@ -63,7 +100,7 @@ class Kind(Generic[T]):
     def text(self, table: T) -> str:
         """The ASCII text of a table's file."""
         axis, values = (getattr(table, field) for field in self.fields)
-        lines: list[str] = [*remark_lines({"name": table.name}), f"> {self.units}"]
+        lines: list[str] = [*remark_lines({"name": table.name}, FORMAT), f"> {self.units}"]
         lines += [f"{x!r}\t{spelt(y, self.exponent)}" for x, y in zip(axis, values, strict=True)]
         return "\r\n".join([*lines, ""])
 
@@ -87,38 +124,34 @@ class Kind(Generic[T]):
 
     def _holds(self, path: Path, table: T) -> bool:
         try:
-            return self.read(path) == table
+            return self.text(self.read(path)) == self.text(table)
         except pv.PvoptError:
             return False
 
 
 _SPECTRAL = ("wavelength", "value")
-SPECTRUM = Kind(".spe", "spectrum", pv.Spectrum, ("wavelength", "power"), 0, "nm, W/m2 in the bin")
-ABSORPTION = Kind(".abs", "absorption", pv.SpectralTable, _SPECTRAL, 2, "nm, 1/m")
-FILTER = Kind(".ftr", "filter", pv.SpectralTable, _SPECTRAL, 2, "nm, %")
-GENERATION = Kind(".gen", "generation", pv.GenerationTable, ("position", "rate"), 6, "um, 1/m3/s")
-
-
-def _columns(text: str, exponent: int) -> tuple[list[float], list[float]]:
-    """The rows, sorted. Other lines are comments, unless they look like a damaged row."""
-    rows: list[tuple[float, float]] = []
-    for number, line in enumerate(text.split("\n"), 1):
-        words = re.split(r"\s*[;,]\s+|\s*;|\s+", line.strip().replace('"', ""))
-        if len(words) == 1 and (line.count(",") == 1 or "." in line):
-            words = words[0].split(",")
-        cells = leading_numbers(words[:2])
-        if len(cells) == 2:
-            rows.append((float(cells[0]), float(cells[1].scaleb(exponent))))
-        elif re.match(r"\s*[-+.]?\d" if rows else r"\s*\d[\d.,;eE+-]*\s*$", line):
-            raise pv.PvoptError(f'line {number}: needs two numbers, but has "{line.strip()[:60]}".')
-    if not rows:
-        raise pv.PvoptError("has no line with two numbers.")
-    rows = list(dict.fromkeys(rows if rows[0][0] <= rows[-1][0] else reversed(rows)))
-    axis: list[float] = []
-    rows.sort(key=lambda row: row[0])
-    for x, _ in rows:  # a repeated position is a step
-        axis.append(axis[-1] + 1e-9 if axis and x <= axis[-1] else x)
-    return axis, [value for _, value in rows]
+SPECTRUM: Kind[pv.Spectrum] = Kind(
+    ".spe",
+    "spectrum",
+    pv.Spectrum,
+    ("wavelength", "power"),
+    0,
+    "nm, W/m2 in the bin",
+    f"cm|{_PER_NM}",
+)
+ABSORPTION: Kind[pv.SpectralTable] = Kind(
+    ".abs", "absorption", pv.SpectralTable, _SPECTRAL, 2, "nm, 1/m", r"cm|/ ?[nuµμ]m|[nuµμ]m\^?[-⁻]"
+)
+FILTER = Kind(".ftr", "filter", pv.SpectralTable, _SPECTRAL, 2, "nm, %", "fraction")
+GENERATION = Kind(
+    ".gen",
+    "generation",
+    pv.GenerationTable,
+    ("position", "rate"),
+    6,
+    "um, 1/m3/s",
+    r"[cn]m|[\[(]m[\])]",
+)
 
 
 def read_spectrum(path: str | Path) -> pv.Spectrum:

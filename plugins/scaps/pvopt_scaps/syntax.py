@@ -58,6 +58,12 @@ class Entry(NamedTuple):
         """Name the line for a message."""
         return f"line {self.line}: {self.key[:80]}"
 
+    @property
+    def label(self) -> str:
+        """The unit that follows the numbers, without any remark."""
+        words = re.split(r"[(;>]", self.value)[0].replace("[", " [").split()
+        return " ".join(words[len(leading_numbers(words)) :])
+
     def fault(self, cause: object) -> pv.PvoptError:
         """An error that names this line."""
         return pv.PvoptError(f"{self.place}: {cause}")

@@ -1,10 +1,12 @@
 """SCAPS's names for pvopt's fields, shared by the reader, the writer and the script aliases."""
 
+import math
 from typing import NamedTuple
 
 HOME_VARIABLE = "PVOPT_SCAPS_HOME"
 STANDARD_SPECTRUM = "AM1_5G 1 sun.spe"
 HC = 1239.977  # eV nm
+ABSORPTION_PIVOT = 250  # nm: an alloy's spectrum is stretched between here and its gap
 MOBILITY_EXPONENT = 0.5
 
 
@@ -71,6 +73,8 @@ DISTRIBUTIONS = {
     "CB tail": "cb_tail",
     "VB tail": "vb_tail",
 }
+# A distribution's total density over its peak, in widths.
+SPREAD = {"uniform": 1.0, "gaussian": math.sqrt(math.pi), "cb_tail": 1.0, "vb_tail": 1.0}
 DEFAULT_LEVELS = 7
 DEFAULT_WINDOWS = {"gaussian": 6.0, "cb_tail": 7.0, "vb_tail": 7.0}
 LEAST_WINDOW = 0.1

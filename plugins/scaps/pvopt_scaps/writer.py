@@ -1,6 +1,7 @@
 """Write a device as a `.def` or `.scaps` file, with its tables in side files."""
 
 import logging
+import math
 import re
 import unicodedata
 from pathlib import Path
@@ -8,9 +9,10 @@ from typing import Any
 
 import pvopt_core as pv
 import pvopt_drift
-from pvopt_scaps import limits
+from pvopt_scaps import blocks, limits
 from pvopt_scaps import vocabulary as scaps
 from pvopt_scaps.actions import action_lines
+from pvopt_scaps.carried import FORMAT, Carried, labels_of
 from pvopt_scaps.lines import (
     Lines,
     Store,
@@ -55,20 +57,26 @@ def definition_text(device: pv.Device, store: Store, *, with_actions: bool = Fal
     """The ASCII text of a `.def` file, or `with_actions`, of a `.scaps` file."""
     limits.check_expressible(device)
     names = _plain_names(device)
-    carried: dict[str, Any] = {"name": device.name, "description": device.description}
-    carried["layer_names"] = {plain: name for name, plain in names.items() if plain != name}
-    carried["lit_from_back"] = device.light.side == "back"
+    fields: dict[str, Any] = {"name": device.name, "description": device.description}
+    fields["lit_from_back"] = device.light.side == "back"
     device = _left_to_right(_with_radiative(device))
     if not with_actions:
-        carried |= {"temperature": device.temperature, "light": _light_data(device.light, store)}
-    remarks = remark_lines({key: value for key, value in carried.items() if value})
-    lines = [_HEADING, *remarks, *_definition(device, names, store)]
+        fields |= {"temperature": device.temperature, "light": _light_data(device.light, store)}
+    elif device.light.total_power is not None:
+        fields["light"] = {"total_power": device.light.total_power}
+    carried = Carried(**fields, **labels_of(device, names))
+    lines = [
+        _HEADING,
+        *(f"> {side}: {_plain(metal.name)}" for side, metal in carried.metals.items()),
+        *remark_lines(carried.model_dump(exclude_defaults=True), FORMAT),
+        *_definition(device, names, store),
+    ]
     if with_actions:
         lines = [
             _HEADING,
-            *_block("problem definition file", lines),
-            *_block("action list file", list(action_lines(device, store))),
-            *_block("general SCAPS settings file", list(_discretisation(device, general=True))),
+            *_block(blocks.DEFINITION, lines),
+            *_block(blocks.ACTIONS, list(action_lines(device, store))),
+            *_block(blocks.GENERAL, list(_discretisation(device, general=True))),
         ]
     return "\r\n".join([*lines, ""])
 
@@ -90,14 +98,20 @@ def _left_to_right(device: pv.Device) -> pv.Device:
 
 
 def _plain_names(device: pv.Device) -> dict[str, str]:
-    """For each layer, a short and unique name that is safe on a line of a Windows file."""
+    """For each layer, a unique name that says what it is made of."""
     names: dict[str, str] = {}
     for layer in device.layers:
-        plain = re.sub(r"[^ -~]", "_", unicodedata.normalize("NFKC", layer.name))[:40].strip()
+        is_named = layer.label.lower().startswith(layer.material.lower())
+        plain = _plain(layer.label if is_named else f"{layer.material} ({layer.label})")
         while not plain or plain.lower() in map(str.lower, names.values()):
             plain += "_"
         names[layer.name] = plain
     return names
+
+
+def _plain(name: str) -> str:
+    """A short form of a name that is safe on a line of a Windows file."""
+    return re.sub(r"[^ -~]", "_", unicodedata.normalize("NFKC", name))[:40].strip()
 
 
 def _light_data(light: pv.Light, store: Store) -> dict[str, Any]:
@@ -136,15 +150,35 @@ def _block(name: str, lines: list[str]) -> list[str]:
     return ["", f">> begin of {name}", "", *lines, "", f">> end of {name}"]
 
 
+def _has_moved_table(layer: pv.Layer) -> bool:
+    """Whether the gap has left that of an absorption table."""
+    for y, table in ((0.0, layer.absorption), (1.0, layer.absorption_b)):
+        if isinstance(table, pv.SpectralTable) and table.band_gap is not None:
+            composition = layer.composition if layer.absorption_b is None else y
+            for depth in (0.0, 1.0):
+                gaps = (
+                    pv.value_at(it, depth, composition) for it in (table.band_gap, layer.band_gap)
+                )
+                if not math.isclose(*gaps):
+                    return True
+    return False
+
+
 def _notices(device: pv.Device, is_settings: bool, side_files: list[str]) -> Lines:
     light = device.light
     if side_files:
         yield f"also wrote {', '.join(side_files)}. Copy each into SCAPS's folder for its kind."
     if any(layer.radiative is None for layer in device.layers):
         yield "layers with no radiative coefficient were given the detailed-balance one."
-    unseen = sorted(
-        light.model_dump(exclude_defaults=True).keys() - {"side", "internal_reflectance"}
-    )
+    if moved := [layer.label for layer in device.layers if _has_moved_table(layer)]:
+        yield (
+            f"the absorption of {', '.join(moved)} is tabulated for another band gap. `drift` "
+            "moves a table with the gap, but SCAPS will use it as it stands."
+        )
+    if light.total_power is not None:
+        yield "SCAPS will refer PCE to the power of its spectrum, not to light.total_power."
+    stated = light.model_dump(exclude_defaults=True).keys()
+    unseen = sorted(stated - {"side", "internal_reflectance", "total_power"})
     unseen += ["temperature"] * (device.temperature != 300)
     if unseen and not is_settings:
         yield (
