@@ -53,7 +53,7 @@ def material_units(section: Section, first_line: str) -> Units:
 
 def _length_prefix(entry: Entry) -> str | None:
     """What stands before the "m" of a label, such as "c"; None if it has no length."""
-    found = _LENGTH.search(entry.label)
+    found = _LENGTH.search(entry.label[:100])
     if found is None:
         return None
     return "µ" if found[1] == "u" or not found[1].isascii() else found[1]
