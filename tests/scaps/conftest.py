@@ -11,6 +11,14 @@ def samples():
 
 
 @pytest.fixture
+def told(monkeypatch):
+    """The warnings that the user has been shown."""
+    told = []
+    monkeypatch.setattr("logging.Logger.warning", lambda _, text, *args: told.append(text % args))
+    return told
+
+
+@pytest.fixture
 def edited(samples):
     """Load the sample definition with pieces of its text replaced."""
 

@@ -110,9 +110,7 @@ def test_an_instruments_file_is_left_to_the_plain_reader(text):
         (block(rows=""), "no curve"),
     ],
 )
-def test_a_batch_without_figures_says_why(monkeypatch, text, reason):
-    told = []
-    monkeypatch.setattr("logging.Logger.warning", lambda _, text, *args: told.append(text % args))
+def test_a_batch_without_figures_says_why(told, text, reason):
     pv.read_table(written(text, text))
     (notice,) = told
     assert "2 of its 2 calculations have no figures" in notice

@@ -109,4 +109,4 @@ def test_the_internal_transmission_has_no_effect(edited, reflected, passed):
     lines = f"working point\ninternal Rfront : {reflected}"
     cell = edited(("working point", f"{lines}\ninternal Tfront : {passed}"))
     assert cell == edited(("working point", lines))
-    assert said(cell, "does not dim the light") == (passed == 0.9)
+    assert said(cell, "is not 1 − Rfront") == (passed == 0.9)

@@ -1,3 +1,4 @@
+from dataclasses import astuple
 from pathlib import Path
 
 import pytest
@@ -32,7 +33,7 @@ def test_a_table_may_start_at_zero_nanometres(edited, suffix, rest, old, new):
     for start in (0, 1):
         Path(f"table{suffix}").write_text(f"{start} {rest}\n")
         cell = edited((old, f"{new}\n{key} : table{suffix}"))
-        figures.append(vars(pv.simulate(cell, simulator="scaps")))
+        figures.append(astuple(pv.simulate(cell, simulator="scaps")))
     assert figures[0] == pytest.approx(figures[1], rel=1e-4)
 
 
@@ -51,8 +52,16 @@ def test_repeated_wavelengths_are_steps():
     assert table.value == (0.33, 0.31, 0.27, 0.25)
 
 
-def test_a_header_shows_that_the_columns_are_swapped():
-    table = read(".abs", "alpha (1/m)\tlambda (nm)\n1e7\t300\n2e6\t400")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "alpha (1/m)\tlambda (nm)\n1e7\t300\n2e6\t400",
+        "alfa[m^-1]\t/lambda[nm]\n1e7\t300\n2e6\t400",
+        "300,1e7,\n400,2e6,",
+    ],
+)
+def test_swapped_columns_under_a_header_and_an_empty_last_column(text):
+    table = read(".abs", text)
     assert (table.wavelength, table.value) == ((300, 400), (1e5, 2e4))
 
 
@@ -67,6 +76,8 @@ def test_a_density_on_a_one_nanometre_grid_is_a_power_in_each_bin():
         (".spe", "> wavelength (nm)\tW/m2/nm\n500 1.5\n510 1.6", "its header is"),
         (".gen", "x (nm)\tG\n0 1e27\n500 1e26", "its header is"),
         (".abs", "0.3 1e7\n0.9 1e5", "runs from 0.3 to 0.9"),
+        (".abs", "1e7 300\n1e5 800\n10 900", "its first column runs"),
+        (".abs", "3OO\t1e7\n400\t1e6\n500\t1e5", "line 1: needs two numbers"),
         (".gen", "1e27 0\n1e26 1.5", "its first column runs"),
         (".abs", "900\t150 000\n950\t6 400", "one number or two"),
         (".abs", "900\t1e5\n1,000\t1e4", '"1,000" is ambiguous'),

@@ -195,12 +195,12 @@ def _carried_light(carried: Carried, reader: SectionReader) -> Fields:
 def _working_point(section: Section, light: Fields, reader: SectionReader) -> Fields:
     side = section.need("illuminated from").choice({"left": "front", "right": "back"})
     reflected = section.number("internal Rfront", 0.0)
-    # SCAPS's results do not change with Tfront, and it saves 0 for a cell that a script built.
+    # SCAPS saves 1 − Rfront, or 0 for a cell that a script built, whose light is not dimmed.
     passed = section.number("internal Tfront", 1.0)
     if passed not in (0, 1) and not math.isclose(passed + reflected, 1, abs_tol=1e-3):
         reader.notes.append(
-            f"{section.need('internal Tfront').place}: does not dim the light, here or in SCAPS. "
-            "A contact's optical filter does."
+            f"{section.need('internal Tfront').place}: is not 1 − Rfront, and is not used. "
+            "To dim the light, give the contact an optical filter."
         )
     fields: Fields = {"light": light | {"side": side, "internal_reflectance": reflected}}
     resistance, conductance = section.get("Rs [Ohm.m2]"), section.get("Gsh [S/m2]")

@@ -4,7 +4,7 @@ import logging
 import math
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any
@@ -113,7 +113,7 @@ class Calculation:
             return "the curve is a dark one"
         if "extrapolated" in self.text.partition("solar cell parameters")[2].lower():
             return "SCAPS's sweep missed open or short circuit, so its figures are extrapolated"
-        pce, voc, jsc, ff = vars(self._deduced).values()
+        pce, voc, jsc, ff = astuple(self._deduced)
         if not math.isfinite(pce + voc + jsc + ff):
             return "SCAPS deduced no figures from the curve"
         if not (voc > 0 and jsc > 0 and 0 < ff <= 100):

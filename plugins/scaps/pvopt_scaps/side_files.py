@@ -20,6 +20,7 @@ MAX_BYTES = 8 * 2**20
 FORMAT = 1
 _NOISE = Decimal("0.02")  # of the peak: a measured value so far below zero is zero
 _LEAST_LIGHT, _LONGEST = 50, 1e5  # nm, and nm or µm
+_FARTHEST = 2e6  # nm: a column that goes further holds α in 1/m
 _MOST_PER_CM = 5e6
 _PER_NM = r"/ ?nm|nm ?\^?[-⁻]|m\^?[2²][ .*]nm"
 _SHORTEST = 1e-3  # nm: stands for 0, at which a photon's energy would be infinite
@@ -65,7 +66,7 @@ class Kind(Generic[T]):
                 f'its header is "{" ".join(header.split())[:80]}", but SCAPS reads such a file in '
                 f"{self.units}. Convert the numbers, or mend the header."
             )
-        if axis[0] > _LONGEST or (is_spectral and axis[-1] < _LEAST_LIGHT):
+        if axis[0] > _LONGEST or (is_spectral and not _LEAST_LIGHT <= axis[-1] < _FARTHEST):
             raise pv.PvoptError(
                 f"its first column runs from {axis[0]:g} to {axis[-1]:g}, but SCAPS reads such a "
                 f"file in {self.units}."

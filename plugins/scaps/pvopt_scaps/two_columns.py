@@ -9,8 +9,9 @@ from pvopt_scaps.syntax import leading_numbers
 
 _SPACED_THOUSANDS = re.compile(r"(?<![\d.,eE+-])\d{1,3}[ \u00a0\u202f]\d{3}(?!\d)")
 _LOST_CELL = re.compile(
-    r"(?i)\s*(nan|[-+]?inf\w*|n/?a|#[^\s;]+[!?A]|[a-z.~]+ ?[\d.,]+)[\t;][\d.,e+-]+\s*"
+    r"(?i)\s*(nan|[-+]?inf\w*|n/?a|#[^\s;]+[!?A]|[a-z.~]+ ?[\d.,]+|\d[^\s;]*)[\t;][\d.,e+-]+\s*"
 )
+_MARKS = ' \t>/#"'  # that start a comment, or quote it
 _AXIS = re.compile(r"(?i)\b(lambda|wavelength|x|position)\b")
 
 
@@ -28,8 +29,9 @@ def read_two_columns(text: str) -> TwoColumns:
     typed: dict[int, list[str]] = {}
     above = ""
     for number, line in enumerate(text.split("\n"), 1):
-        words = re.split(r"\s*[;,]\s+|\s*;|\s+", line.strip().replace('"', ""))
-        if len(words) == 1 and (line.count(",") == 1 or "." in line):
+        cells = line.strip().rstrip(",").replace('"', "")
+        words = re.split(r"\s*[;,]\s+|\s*;|\s+", cells)
+        if len(words) == 1 and (cells.count(",") == 1 or "." in cells):
             words = words[0].split(",")
         count = len(leading_numbers(words[:3]))
         looks_like_row = re.match(r"\s*[-+.]?\d" if typed else r"\s*\d[\d.,;eE+-]*\s*$", line)
@@ -40,11 +42,11 @@ def read_two_columns(text: str) -> TwoColumns:
         elif looks_like_row or _LOST_CELL.fullmatch(line):
             raise pv.PvoptError(f'line {number}: needs two numbers, but has "{line.strip()[:60]}".')
         elif not typed and line.strip():
-            above = line.strip(' \t>/#"')
+            above = line.strip(_MARKS)
     if not typed:
         raise pv.PvoptError("has no line with two numbers.")
     _check_thousands(typed)
-    titles = re.split(r"\s*[\t;,]\s*", above.replace('"', ""))
+    titles = [title.strip(_MARKS) for title in re.split(r"[\t;,]", above)]
     is_swapped = len(titles) == 2 and not _AXIS.match(titles[0]) and bool(_AXIS.match(titles[1]))
     rows = [tuple(leading_numbers(words[:: -1 if is_swapped else 1])) for words in typed.values()]
     rows = list(dict.fromkeys(rows if rows[0][0] <= rows[-1][0] else reversed(rows)))
