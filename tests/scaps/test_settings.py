@@ -110,3 +110,14 @@ def test_the_internal_transmission_has_no_effect(edited, reflected, passed):
     cell = edited(("working point", f"{lines}\ninternal Tfront : {passed}"))
     assert cell == edited(("working point", lines))
     assert said(cell, "is not 1 − Rfront") == (passed == 0.9)
+
+
+def test_models_that_pvopt_lacks_are_refused_by_name(edited):
+    tail = "absorption model A, model : sub bandgap tail\nK_rad"
+    with pytest.raises(pv.PvoptError, match='absorption sub-model "sub bandgap tail"'):
+        edited(("K_rad", tail))
+    with pytest.raises(pv.PvoptError, match="grading law 11"):
+        edited(("0.5 0.1 0 0 0 0.5 0.1 1 1", "0.5 0.5 0 0 0 0.5 0.5 11 1"))
+    generation = "generation G(x) specified\ngeneration G(x) from model\ngeneration model :"
+    with pytest.raises(pv.PvoptError, match='generation model "constant generation"'):
+        edited(actions=f"{LIT}\n{generation}constant generation")
