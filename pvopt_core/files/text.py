@@ -18,6 +18,21 @@ _TIMES = r"\s?[x×*·]\s?"
 NUMBER = rf"[-+−–]?(?:{_POWER_OF_TEN}|{_DIGITS}(?:[eE][-+−]?\d+|{_TIMES}{_POWER_OF_TEN})?)"
 """A typed number, for Python's and polars' regular expressions alike."""
 
+_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+_TOML_PIECE = re.compile(
+    r"#.*|'''(?s:.*?)(?:'{3,5}|\Z)|'.*?(?:'|$)"  # comments and literal strings
+    r'|"""(?s:[^\\]|\\.)*?(?:"{3,5}|\\?\Z)'
+    rf"|\b(?:name|description|note|source) *= *{_STRING}|{_STRING}(?= ?[=.])|^\[+\w+\..*"
+    rf'|(?P<string>{_STRING})|".*|(?P<space>[\xa0\u2000-\u200b\u202f\u3000\ufeff])',
+    re.MULTILINE,
+)
+_DELIBERATE_ESCAPE = r'\\([\\"]|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})'
+_TOML_HINTS = {
+    "[“”„‘’]": ' Use straight quotes (").',
+    r'\\"': " Leave out the backslash at the end of a path.",
+    r"= *[-+]?\d+,\d": " Write numbers with a decimal point, and no commas.",
+    r"= *[-+−]?[\d.]+([eE][-+]?\d+)? *[^\s\d.,#\]}eE]": " Put a number with a unit in quotes.",
+}
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+", "^*")
 
@@ -42,13 +57,29 @@ def read_text(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
 
 
 def read_toml(path: str | Path) -> dict[str, Any]:
-    """The content of a TOML file."""
+    """The content of a TOML file, which may hold pasted spaces and Windows paths."""
+    text = _TOML_PIECE.sub(_as_meant, read_text(path, 8 * 2**20))
     try:
-        return tomllib.loads(read_text(path, 8 * 2**20))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise PvoptError(f"{path}: is not valid TOML: {error}.") from None
+        place = re.search(r"line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else ""
+        hint = next((it for sign, it in _TOML_HINTS.items() if re.search(sign, line[:500])), "")
+        raise PvoptError(f"{path}: is not valid TOML: {error}.{hint}") from None
     except RecursionError:
         raise PvoptError(f"{path}: is nested too deeply.") from None
+
+
+def _as_meant(piece: re.Match[str]) -> str:
+    """A pasted space as a plain one, and a Windows path with its backslashes doubled.
+
+    TOML would put a new line and a tab into "data\\new\\table.csv", which only prose can want.
+    """
+    if piece["space"]:
+        return " "
+    if piece["string"] and "\\" in re.sub(_DELIBERATE_ESCAPE, "", piece["string"]):
+        return piece["string"].replace("\\", "\\\\")
+    return piece[0]
 
 
 def parse_number(text: str) -> float:
