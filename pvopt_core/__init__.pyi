@@ -91,6 +91,7 @@ from .study.batches.sample import sample as sample
 from .study.batches.streaming import SweptCurves as SweptCurves
 from .study.batches.sweep import sweep as sweep
 from .study.batches.table_file import TableFile as TableFile
+from .study.fitting.figures import CurveFigures as CurveFigures
 from .study.fitting.fit import Fit as Fit
 from .study.fitting.fit import FittedParameter as FittedParameter
 from .study.fitting.fit import fit as fit

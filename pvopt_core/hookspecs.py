@@ -41,6 +41,9 @@ class Format:
     content: Content
     reader: str
     writer: str | None = None
+    marker: str = ""
+    """Text in the first lines of such a table. A CSV file or a sheet that has it is offered to
+    `reader` with tabs between its cells, and is read as a plain table if that returns None."""
 
 
 @dataclass(frozen=True)

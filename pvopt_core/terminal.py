@@ -5,10 +5,13 @@ import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
+
+import pvopt_core as pv
 
 Decorator = Callable[[Any], Any]
 
@@ -52,7 +55,16 @@ seed_option = click.option(
 overwrite_option = click.option(
     "--overwrite", is_flag=True, help="Replace an existing output file."
 )
-simulation_options = options(
+sheet_options = options(
+    click.option("--sheet", help="The workbook's sheet, by its name or its number from 1."),
+    click.option(
+        "--header-row",
+        type=click.IntRange(0),
+        help="The line or row that holds the table's column names; 0 if none does.",
+    ),
+)
+"""Passes `sheet` and `header_row`, as `pv.read_table` takes them."""
+cell_options = options(
     click.option("--simulator", default="drift", show_default=True, help="What computes the cell."),
     pairs_option("-S", "simulator_options", help="Set an option of the simulator."),
     pairs_option(
@@ -66,6 +78,27 @@ simulation_options = options(
     ),
 )
 """Passes `simulator`, `simulator_options`, `changes`, `spectrum` and `spectrum_units`."""
+
+
+def take_spectrum_sheet(arguments: dict[str, Any]) -> None:
+    """Remove `sheet` and `header_row` from a command's arguments, and read its spectrum by them."""
+    where = {name: arguments.pop(name) for name in ("sheet", "header_row")}
+    if any(it is not None for it in where.values()):
+        if arguments["spectrum"] is None:
+            raise click.UsageError("--sheet and --header-row go with a table, such as --spectrum.")
+        spectrum = pv.load_spectrum(arguments["spectrum"], arguments["spectrum_units"], **where)
+        arguments.update(spectrum=spectrum, spectrum_units=None)
+
+
+def simulation_options(command: Any) -> Any:
+    """`cell_options`, with `sheet_options` for the spectrum, which may then arrive already read."""
+
+    @wraps(command)
+    def run(*positional: Any, **arguments: Any) -> Any:
+        take_spectrum_sheet(arguments)
+        return command(*positional, **arguments)
+
+    return cell_options(sheet_options(run))
 
 
 def notice(message: str) -> None:

@@ -1,6 +1,7 @@
 """`pvopt convert`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -12,12 +13,13 @@ from pvopt_core.files.export import TABLE_SUFFIXES
 @click.command()
 @click.argument("source")
 @click.argument("target", type=Path)
+@terminal.sheet_options
 @terminal.overwrite_option
-def convert(source: str, target: Path, overwrite: bool) -> None:
+def convert(source: str, target: Path, **options: Any) -> None:
     """Convert SOURCE to the format that TARGET's extension names.
 
     A device, or a run's folder for its best design, becomes .toml or a SCAPS definition. A table,
-    such as SCAPS's .iv, .qe or .eb, becomes .csv or .parquet.
+    such as SCAPS's .iv, .qe or .eb, becomes .csv, .xlsx or .parquet.
 
     \b
     Example:
@@ -26,5 +28,5 @@ def convert(source: str, target: Path, overwrite: bool) -> None:
     device = None if target.suffix.lower() in TABLE_SUFFIXES else pv.load_device(source)
     for note in device.source.notes if device else ():
         terminal.notice(f"Note: {note}")
-    pv.convert(device or source, target, overwrite=overwrite)
+    pv.convert(device or source, target, **options)
     click.echo(f"Wrote {target}.")

@@ -1,34 +1,54 @@
-"""Recognise a unit in a column's header, however it is spelt."""
+"""Part a column's header into its name and its unit."""
 
 import re
-from collections.abc import Iterable
 
-_SYMBOL = r"(photons?|sr|ev|mv|[kmun]?w|[cmun]?m|[mun]?a)-?(\d?)"
-_PLAIN = str.maketrans("µμ²¹⁻−", "uu21--", "^")
+from pvopt_core.files.units import is_unit, powers
 
-
-def _symbols(text: str) -> list[str]:
-    """The unit symbols with their powers. Their signs are spelt too many ways to keep."""
-    words = re.findall(r"[a-z][a-z]*(?:-?\d[a-z]*)*", text.lower().translate(_PLAIN))
-    return sorted(
-        symbol + power.replace("1", "")
-        for word in words
-        if re.fullmatch(f"(?:{_SYMBOL})+", word[:20]) and not re.match(r"am[01]|am$", word)
-        for symbol, power in re.findall(_SYMBOL, word)
-    )
+_BRACKETS = r"\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\]"
+_RESCALED = (
+    r"(?i)(?<![a-z])(log|lg|ln|sqrt|norm(ali[sz]ed)?|arb|a\.u)(?![a-z])|√|\)\^?[2²]|\^\(?(1/2|0\.5)"
+    r"|(?<![\w.])(x ?)?(10(\^|\*\*|-\d|[⁻⁰¹²³⁴⁵⁶⁷⁸⁹])|1(\.0)?e[-+]?\d)|[*×/] ?10+(?!\w)|\bx ?10+\b"
+)
+_LONGEST = 200
 
 
-def unit_in(text: str, known: Iterable[str]) -> str | None:
-    """The one of `known`, such as `w/m2/nm`, that has exactly the symbols in `text`."""
-    symbols, plain = _symbols(text), text.lower().translate(_PLAIN)
-    if re.search(r"(?<![\d.])(10|[\d.]+e[-+]?\d)", plain):  # a factor, as in 10^4 cm-1
-        return None
-    inverse = re.search(r"/|m-1|per", plain)
-    matches = (it for it in known if _symbols(it) == symbols and (inverse or it[0] != "1"))
-    return next(matches, None)
+def is_rescaled(header: str) -> bool:
+    """Whether the cells are not the quantity itself, as under `log α` or `α (10^4 cm-1)`."""
+    return bool(re.search(_RESCALED, header[:_LONGEST]))
 
 
-def is_unit(cell: str) -> bool:
-    """Whether a cell holds a unit and nothing else, or a dash for none."""
-    plain = cell.lower().translate(_PLAIN).strip("()[]")
-    return len(plain) < 20 and bool(re.fullmatch(rf"[-%vk]|(1/)?({_SYMBOL}[/ *]?)+", plain))
+def split_header(header: str) -> tuple[str, str]:
+    """The name and the unit in a header such as `Voc (mV)`, `J / mA cm-2` or `thickness_nm`.
+
+    Without a unit that is known, these are the whole header and `""`.
+    """
+    if len(header) > _LONGEST or is_rescaled(header):
+        return header, ""
+    # In "V / mV", "L nm" or "W (nm)", the first letter is a name.
+    if is_unit(header) and not re.match(r"[VLMSgh]\W|\w+ ?[(\[]", header):
+        return header, header
+    for brackets in reversed(list(re.finditer(_BRACKETS, header))):
+        parts = [it.strip() for it in re.split("[;,]", brackets[1] or brackets[2] or "")]
+        if unit := next(filter(is_unit, parts), ""):
+            parts.remove(unit)
+            remarks = f"({', '.join(parts)})" if parts else ""
+            name = f"{header[: brackets.start()]} {remarks} {header[brackets.end() :]}"
+            return " ".join(name.split()).rstrip("/ "), unit
+    for gap in re.finditer(r"[ _]in[ _]|\s*[/,]\s*|[\s_]+|(?=%)", header):
+        name, unit = header[: gap.start()], header[gap.end() :]
+        if "_" in gap[0]:
+            unit = _with_signs(unit.replace("_", " "))
+        if name and is_unit(unit):
+            # In "1/cm" or "photons/m2/nm", the end is only a part of the unit.
+            is_part = gap[0] == "/" and re.search(r"(?i)(?<![a-z])(1|photons?|counts?|sr)$", name)
+            return (header, "") if is_part or name.endswith(" per") else (name, unit)
+    return header, ""
+
+
+def _with_signs(unit: str) -> str:
+    """Restore the slash that a name such as `J_mA_cm2` leaves out. Only ohms are multiplied."""
+    first, *others = powers(unit) or (("", 0),)
+    if not others or first[0].endswith("ohm") or any(power < 0 for _, power in (first, *others)):
+        return unit
+    written = [symbol + str(power) * (power > 1) for symbol, power in (first, *others)]
+    return "/".join(written)

@@ -1,7 +1,8 @@
 """A user's table, and the numbers in its cells."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import logging
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,15 +10,24 @@ import polars as pl
 
 from pvopt_core.arrays import Floats, to_pandas
 from pvopt_core.errors import PvoptError, did_you_mean, located
-from pvopt_core.files.text import parse_number
+from pvopt_core.files.cells import could_be_thousands, could_share_unit, decimal_marks, parted
+from pvopt_core.files.headers import is_rescaled, split_header
+from pvopt_core.files.text import NUMBER, parse_number
+from pvopt_core.files.units import convert
 
 if TYPE_CHECKING:
     import pandas as pd
 
-BLANKS = ["", "na", "n/a", "nan", "null", "-"]
-NUMBER = r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+−]?\d+)?"
 # Spreadsheets run a cell that starts so, unless an apostrophe comes first.
 FORMULA_START = r"[=+\-@\t\r]"
+
+_SUMMARY = (
+    r"(grand |sub-?)?totals?|sum|mean|average|avg|median|std|st(andard|d)?\.? ?dev(iation)?"
+    r"|summe|gesamt|mittelwert|moyenne|promedio"
+)
+_EXTREME = r"min(imum)?|max(imum)?|count|sd"
+
+log = logging.getLogger("pvopt")
 
 
 @dataclass(frozen=True)
@@ -29,8 +39,13 @@ class Table:
     lines: np.ndarray
     """The line or spreadsheet row of each data row, for messages."""
     has_header: bool = True
-    shares_decimal_mark: bool = False
-    """Whether decimal commas in one column vouch for the others, as between semicolons."""
+    separator: str = ""
+    """What stood between the cells of a text file."""
+    notes: tuple[str, ...] = ()
+    """The lines above the header, with tabs between their cells."""
+    _parts: dict[str, tuple[pl.Series, pl.Series]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     @classmethod
     def of(cls, columns: object, name: str = "table") -> "Table":
@@ -74,33 +89,55 @@ class Table:
 
     def is_numeric(self, column: str) -> bool:
         """Whether most filled cells are numbers, so that any other cell is a mistake."""
-        cells = self.frame[self.find(column)]
-        if cells.dtype.is_numeric():
+        if self.frame[self.find(column)].dtype.is_numeric():
             return True
-        cells = cells.cast(pl.String).drop_nulls()
-        cells = cells.filter(~cells.str.to_lowercase().is_in(BLANKS))
-        return 2 * int(cells.str.contains(f"^{NUMBER}$").sum()) >= len(cells)
+        numbers = self._parted(column)[0].drop_nulls()
+        numbers = numbers.filter(numbers.str.to_lowercase() != "nan")
+        return 2 * int(numbers.str.contains(f"^{NUMBER}$").sum()) >= len(numbers)
 
-    def numbers(self, column: str, parse: Callable[[str], float] = parse_number) -> Floats:
-        """A column as numbers; an empty cell is NaN, and text is refused by row."""
-        cells = self.frame[self.find(column)]
-        if cells.dtype.is_numeric():
-            return cells.cast(pl.Float64).to_numpy().copy()
-        cells = cells.cast(pl.String).fill_null("").str.replace_all("\N{MINUS SIGN}", "-")
-        plain = cells
-        if self._decimal_commas(self.find(column)):
-            for row in cells.str.contains(r"^[-+]?[1-9]\d{0,2}\.\d{3}$").arg_true()[:1]:
-                raise PvoptError(
-                    f'{self.place(column, row)}: "{cells[row]}" is ambiguous beside decimal '
-                    "commas. Write it without the point, or with a comma."
+    def label(self, column: str) -> str:
+        """A column's header without its unit."""
+        return split_header(self.find(column))[0]
+
+    def unit(self, column: str) -> str:
+        """The unit in a column's header, or else that of its first cell with one; else `""`."""
+        if unit := split_header(self.find(column))[1]:
+            return unit
+        return next(iter(self._parted(column)[1].drop_nulls()), "")
+
+    def numbers(self, column: str, unit: str | None = None) -> Floats:
+        """A column as numbers in `unit`, or else in its own. An empty cell is NaN.
+
+        Bare numbers are in the header's unit, or else in `unit`. Text and whatever is ambiguous
+        are refused, with the cell.
+        """
+        column = self.find(column)
+        if unit is not None and is_rescaled(column):
+            raise PvoptError(
+                f'{self.name}: the column "{column}" holds a logarithm or has a factor, which is '
+                "not read. Give the quantity itself, with its unit."
+            )
+        values, units = self._values(column), self._parted(column)[1]
+        own = split_header(column)[1] or unit
+        wanted = self.unit(column) if unit is None else unit
+        bare = units.is_null().to_numpy() & ~np.isnan(values)
+        converted = values.copy()
+        if own and bare.any():
+            with located(f'{self.name}: column "{column}"'):
+                converted[bare] = convert(values[bare], own, wanted)
+        for typed in units.drop_nulls().unique(maintain_order=True):
+            rows = (units == typed).arg_true().to_numpy()
+            with located(self.place(column, rows[0])):
+                converted[rows] = convert(values[rows], typed, wanted)
+                doubtful = could_share_unit(values[bare], own, values[rows], typed)
+            if doubtful.any():
+                other = f'"{self.text(column)[rows[0]]}" in row {self.lines[rows[0]]}'
+                raise self._ambiguous(
+                    column,
+                    np.flatnonzero(bare)[doubtful.argmax()],
+                    f"{other}. Give every cell its unit, or else only the header",
                 )
-            plain = cells.str.replace(",", ".", literal=True)
-        values = plain.cast(pl.Float64, strict=False).fill_null(np.nan).to_numpy().copy()
-        doubtful = np.isnan(values) & ~cells.str.to_lowercase().is_in(BLANKS).to_numpy()
-        for row in np.flatnonzero(doubtful):
-            with located(self.place(column, row)):
-                values[row] = parse(plain[int(row)])
-        return values
+        return converted
 
     def cells(self, column: str) -> np.ndarray:
         """A column as it came: numbers if the source typed it so, and otherwise text."""
@@ -108,8 +145,17 @@ class Table:
         return cells.to_numpy() if cells.dtype.is_numeric() else self.text(column)
 
     def to_pandas(self) -> "pd.DataFrame":
-        """The table with its numeric columns as numbers. An `error` column is always text."""
-        numeric = [name for name in self.columns if name != "error" and self.is_numeric(name)]
+        """The table with its numeric columns as numbers, each in its header's unit.
+
+        A column whose unit is only in its cells stays text, as `error` and `warning` do.
+        """
+        numeric = [
+            name
+            for name in self.columns
+            if name not in ("error", "warning")
+            and self.is_numeric(name)
+            and self.unit(name) == split_header(name)[1]
+        ]
         return to_pandas(
             {name: (self.numbers if name in numeric else self.text)(name) for name in self.columns}
         )
@@ -118,14 +164,87 @@ class Table:
         """Name a cell for a message; `row` counts data rows from 0."""
         return f'{self.name}: row {self.lines[row]}, column "{column}"'
 
-    def _decimal_commas(self, column: str) -> bool:
-        """Whether some cell has a comma that cannot be a thousands separator."""
-        cells = (
-            pl.col(pl.String) if self.shares_decimal_mark else pl.nth(self.columns.index(column))
-        )
-        with_comma = cells.str.contains(r"^[-+−]?\d*,\d+([eE][-+−]?\d+)?$")
-        thousands = cells.str.contains(r"^[-+−]?[1-9]\d{0,2},\d{3}$")
-        return any(self.frame.select((with_comma & ~thousands).any()).row(0))
+    def rows(self, kept: np.ndarray) -> "Table":
+        """The rows for which `kept` is true."""
+        return replace(self, frame=self.frame.filter(kept), lines=self.lines[kept])
+
+    def summary_rows(self) -> np.ndarray:
+        """Which rows sum up others, by a label such as `Total` or `Mean`."""
+        found = np.zeros(len(self), bool)
+        for cells in self.frame.select(pl.col(pl.String)):
+            pattern = rf"(?i)^({_SUMMARY}|{_EXTREME})[.:]?( ?\(.*\):?)?$"
+            if not len(rows := cells.str.contains(pattern).arg_true().to_numpy()):
+                continue
+            labels = cells.gather(rows)
+            sums = labels.str.contains(rf"(?i)^({_SUMMARY})").to_numpy()
+            if not self.rows(~np.isin(np.arange(len(self)), rows)).is_numeric(cells.name):
+                # Among words, a frequent one is a category, and "min" alone names a design.
+                frequent = len(rows) > 2 * labels.n_unique() and 5 * len(rows) > len(self)
+                if frequent or not sums.any():
+                    continue
+                rows = rows[sums.argmax() :]
+            found[rows] |= len(rows) < len(self)
+        return found
+
+    def without_summaries(self) -> "Table":
+        """The table without its `summary_rows`, of which the user is told."""
+        if not (found := self.summary_rows()).any():
+            return self
+        listed = ", ".join(map(str, self.lines[found][:10]))
+        log.info("%s: left out as a total or an average: row %s.", self.name, listed)
+        return self.rows(~found)
+
+    def _parted(self, column: str) -> tuple[pl.Series, pl.Series]:
+        cells = self.frame[self.find(column)]
+        if cells.name not in self._parts:
+            if cells.dtype.is_nested() or cells.dtype == pl.Binary:
+                raise PvoptError(f'{self.name}: the column "{column}" holds no numbers or text.')
+            nothing = pl.Series(dtype=pl.String).clear(len(cells))
+            self._parts[cells.name] = (
+                (cells, nothing) if cells.dtype.is_numeric() else parted(cells)
+            )
+        return self._parts[cells.name]
+
+    def _values(self, column: str) -> Floats:
+        """A column's numbers without regard to units."""
+        numbers = self._parted(column)[0]
+        if numbers.dtype.is_numeric():
+            return numbers.cast(pl.Float64).to_numpy().copy()
+        points = could_be_thousands(numbers, ".")
+        has_commas = numbers.str.contains(",", literal=True).any()
+        if points.any() or has_commas:
+            marks = decimal_marks(numbers) or self._shared_marks
+            if points.any() and "," in marks:
+                reason = "decimal commas. Write it without the point, or with a comma"
+                raise self._ambiguous(column, points.arg_true()[0], reason)
+            if points.any() and self.separator == ";" and not marks:
+                reason = "semicolons. Write it without the point, or with a decimal comma"
+                raise self._ambiguous(column, points.arg_true()[0], reason)
+            if "," in marks:
+                plain = numbers.str.replace(",", ".", literal=True)
+                numbers = plain.zip_with(
+                    plain.cast(pl.Float64, strict=False).is_not_null(), numbers
+                )
+        cast = numbers.cast(pl.Float64, strict=False)
+        values, known = cast.to_numpy().copy(), dict[str, float]()
+        rows = (cast.is_null() & numbers.is_not_null()).arg_true()
+        for row, typed in zip(rows, numbers.gather(rows), strict=True):
+            if typed not in known:
+                with located(self.place(column, row)):
+                    known[typed] = parse_number(typed)
+            values[row] = known[typed]
+        return values
+
+    @cached_property
+    def _shared_marks(self) -> set[str]:
+        """The decimal marks of all columns. Between commas, a cell with one may be a label."""
+        if self.separator in ("", ","):
+            return set()
+        return set().union(*(decimal_marks(self._parted(it)[0]) for it in self.columns))
+
+    def _ambiguous(self, column: str, row: int | np.integer, beside: str) -> PvoptError:
+        cell = self.text(column)[row]
+        return PvoptError(f'{self.place(column, row)}: "{cell}" is ambiguous beside {beside}.')
 
 
 def _given(cell: object) -> bool:

@@ -23,7 +23,7 @@ _SYMBOL = r"[umkM]?ohm|[mk]?eV|[pnumck]?m(?![AVW]|eV|ohm)|[umk]?V|[pnum]?A|[numk
 _BY_LOWER_CASE = {
     it.lower(): it for it in ("eV", "meV", "V", "mV", "A", "mA", "uA", "W", "mW", "uW", "kW", "K")
 }
-_WORD = r"ms|[num]?S|[kM]?Hz|J|min|h|rpm|[um]?(g|L|mol)|m?M|[hk]?Pa|m?bar|m?torr|lx|ppm"
+_WORD = r"ms|[num]?S|[kM]?Hz|min|h|rpm|[um]?(g|L|mol)|m?M|[hk]?Pa|m?bar|m?torr|lx|ppm"
 _SPELLINGS = {
     r"%|percent|pct": "percent",
     r"suns?": "sun",

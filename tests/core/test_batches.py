@@ -91,7 +91,7 @@ def test_a_designs_table_matches_single_simulations():
 
 @pytest.mark.parametrize(
     "column",
-    ["p.thicknes", "q.thickness", "thickness", "p_thickness", "p.thickness (nm)", "temprature"],
+    ["p.thicknes", "q.thickness", "thickness", "p_thickness", "temprature"],
 )
 def test_a_column_that_looks_like_a_path_is_refused(column):
     with pytest.raises(pv.PvoptError, match="no parameter"):

@@ -84,11 +84,6 @@ def test_a_curve_reads_the_same_in_any_convention(header, volts, amps):
     np.testing.assert_allclose([curve.voltage, curve.current], [voltage, current])
 
 
-def test_a_current_without_an_area_is_refused():
-    with pytest.raises(pv.PvoptError, match="unit"):
-        pv.load_measurement({"V": range(5), "I (mA)": range(5)})
-
-
 def test_a_curve_from_scaps_gives_back_its_defect_density(shared, pvopt):
     pair = shared / "scaps/pairs/pin/traptestref"
     truth = pv.load_device(pair.with_suffix(".scaps")).layer("AL").defects[0].density

@@ -98,7 +98,7 @@ EV = 1239.841984 / NM
         ("µm,mW/cm^2/µm", NM / 1e3, np.full(401, 100)),
         ("eV,W/m2/eV", EV, NM / EV),
         ("Wavelength,Irradiance\nnm,W/m2/nm", NM, np.ones(401)),
-        ("nm,W/m2", NM[::10], np.r_[5, np.full(39, 10), 5]),
+        ("nm,power per bin (W/m2)", NM[::10], np.r_[5, np.full(39, 10), 5]),
     ],
     ids=range(10),
 )
@@ -109,7 +109,7 @@ def test_a_flat_spectrum_has_the_same_power_in_any_units(header, x, y):
     assert spectrum.wavelength[0] == pytest.approx(400)
 
 
-@pytest.mark.parametrize("header", ["", "nm,power\n", "nm,W/m2/sr/nm\n", "nm,kW/m2/nm\n"])
+@pytest.mark.parametrize("header", ["", "nm,power\n", "nm,W/m2/sr/nm\n", "nm,photons/m2/nm\n"])
 def test_a_spectrum_without_known_units_is_refused_until_they_are_given(header):
     Path("light.csv").write_text(header + "400,1\n500,1\n")
     with pytest.raises(pv.PvoptError, match="units"):

@@ -23,7 +23,10 @@ _HEADINGS = {
     "ff": "FF (%)",
 }
 
-_formula_column = click.option("--formula-column", help="The table's column of formulas.")
+_table_options = terminal.options(
+    terminal.sheet_options,
+    click.option("--formula-column", help="The table's column of formulas."),
+)
 _predictor_options = terminal.options(
     click.option(
         "--model",
@@ -31,7 +34,7 @@ _predictor_options = terminal.options(
         show_default=True,
         help="oxide, general, or a folder from `train`. The default picks by formula.",
     ),
-    click.option("--out", type=Path, help="Write every row to a .csv or .parquet file."),
+    click.option("--out", type=Path, help="Write every row to a .csv, .xlsx or .parquet file."),
     terminal.overwrite_option,
     terminal.json_option,
 )
@@ -49,7 +52,7 @@ _learning_options = terminal.options(
     click.option("--featurizer", help="By default the model's own, or the paper's union."),
     terminal.pairs_option("-M", "options", help="Set an option of the surrogate."),
     click.option("--tune", type=click.IntRange(1), help="Trials of Bayesian tuning of the trees."),
-    _formula_column,
+    _table_options,
     click.option("--gap-column", help="The table's column of gaps in eV."),
     click.option("--kind", help="How the table's gaps were found, such as HSE06."),
     click.option("--out", type=Path, help="The output folder; by default a new one under runs/."),
@@ -72,7 +75,7 @@ def bandgap() -> None:
 @click.option(
     "--table", type=Path, help="Read the formulas from a table, or a list with one a line."
 )
-@_formula_column
+@_table_options
 @_predictor_options
 def predict(out: Path | None, overwrite: bool, as_json: bool, **arguments: Any) -> None:
     """Predict gaps, with 90 % intervals from low to high.
@@ -87,6 +90,9 @@ def predict(out: Path | None, overwrite: bool, as_json: bool, **arguments: Any) 
         raise click.UsageError("give one or more formulas, or --table.")
     if out:
         pv.refuse_overwrite(out, overwrite)
+    where = {name: arguments.pop(name) for name in ("sheet", "header_row")}
+    if arguments["table"]:
+        arguments["table"] = pv.read_table(arguments["table"], **where)
     _report_rows(
         api.predict(**arguments), out, overwrite, as_json, 20 if out and not as_json else None
     )
@@ -191,7 +197,7 @@ def _take_dataset(arguments: dict[str, Any]) -> "api.Dataset":
         raise click.UsageError("give TABLE or --dataset, not both.")
     if trials := arguments.pop("tune"):
         arguments["options"]["tune"] = trials
-    names = ("formula_column", "gap_column", "fold_column", "kind")
+    names = ("formula_column", "gap_column", "fold_column", "kind", "sheet", "header_row")
     reading = {name: arguments.pop(name, None) for name in names}
     return api.load_dataset(table or dataset or "double-perovskites", **reading)
 

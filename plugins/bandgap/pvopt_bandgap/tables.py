@@ -40,7 +40,7 @@ def check_formula(formula: str, table: "pv.Table", column: str, row: int) -> Non
 
 def read_formulas(source: object, named: str | None) -> tuple[list[str], pv.Columns]:
     """The formulas of a table, or of a list without a header, and the table's other columns."""
-    table = pv.read_table(source)
+    table = pv.read_table(source).without_summaries()
     is_list = not named and len(table.columns) == 1 and _is_formula(table.columns[0])
     column = table.columns[0] if is_list else formula_column(table, named)
     formulas = table.text(column).tolist()

@@ -20,7 +20,7 @@ def pvopt_formats() -> list[pv.Format]:
         pv.Format(".spe", "a SCAPS spectrum", "spectrum", "pvopt_scaps:read_spectrum"),
         pv.Format(".abs", "a SCAPS absorption table", "absorption", "pvopt_scaps:read_absorption"),
         pv.Format(".gen", "a SCAPS generation table", "generation", "pvopt_scaps:read_generation"),
-        pv.Format(".iv", "a SCAPS J-V result", "table", result),
+        pv.Format(".iv", "a SCAPS J-V result", "table", result, marker=" simulation"),
         pv.Format(".qe", "a SCAPS QE result", "table", result),
         pv.Format(".eb", "a SCAPS band diagram", "table", result),
     ]

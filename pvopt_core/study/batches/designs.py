@@ -2,19 +2,21 @@
 
 import hashlib
 import logging
+import re
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pvopt_core.arrays import Columns
-from pvopt_core.device.paths import Paths
+from pvopt_core.arrays import Columns, Floats
+from pvopt_core.device.paths import Parameter, Paths
 from pvopt_core.errors import PvoptError, located
-from pvopt_core.results import FIGURES
+from pvopt_core.files.headers import is_rescaled
+from pvopt_core.results import RESULT_COLUMNS
 from pvopt_core.study.batches.streaming import Plan, Tables, carry_out, check_count
 from pvopt_core.study.batches.table_file import TableFile
-from pvopt_core.study.loading.changes import structure_location, typed_number
+from pvopt_core.study.loading.changes import structure_location
 from pvopt_core.study.loading.devices import DeviceLike, load_device
 from pvopt_core.study.loading.files import read_table
 from pvopt_core.study.record import make_record
@@ -24,11 +26,24 @@ from pvopt_core.study.simulation.workers import Jobs, Progress
 if TYPE_CHECKING:
     import pandas as pd
 
+    from pvopt_core.files.tables import Table
+
 log = logging.getLogger("pvopt")
 
 
 def _task(names: list[str], bench: Bench, columns: Columns, rows: slice) -> Tables:
     return {"": columns | bench.run({name: columns[name] for name in names}).columns()}
+
+
+def _without_brackets(header: str) -> str:
+    return re.sub(r"\s*[(\[].*", "", header)
+
+
+def _numbers(table: "Table", column: str, name: str, parameter: Parameter) -> Floats:
+    """A parameter's column, in the parameter's unit."""
+    if (parameter.reciprocal or parameter.scale != 1) and table.unit(column):
+        raise PvoptError(f'{table.name}: "{name}" takes bare numbers, in its file\'s own unit.')
+    return table.numbers(column, parameter.unit)
 
 
 def simulate_designs(
@@ -42,29 +57,37 @@ def simulate_designs(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> "pd.DataFrame | TableFile | Any":
-    """Simulate each row of a file, DataFrame or dict whose columns are parameter paths.
+    """Simulate each row of a file, DataFrame, dict or `Table` whose columns are parameter paths.
 
-    An empty cell changes nothing, and other columns pass through. The result gains `pce`, `voc`,
-    `jsc`, `ff` and `error`. It is a DataFrame or, with `out`, a `TableFile`.
+    A header or a cell may carry a unit. An empty cell changes nothing, and other columns pass
+    through. The result has each parameter in pvopt's unit, and gains `pce`, `voc`, `jsc`, `ff`,
+    `error` and `warning`. It is a DataFrame or, with `out`, a `TableFile`.
     """
-    device, table = load_device(device), read_table(designs)
+    device, table = load_device(device), read_table(designs).without_summaries()
     paths, columns, names, others = Paths(device), {}, [], []
     for column in table.columns:
+        name = column if structure_location(device, column) else table.label(column)
+        if name in names:
+            raise PvoptError(f'{table.name}: two columns give "{name}".')
         if structure_location(device, column):
-            columns[column] = np.where(table.text(column) == "-", "", table.text(column))
-        elif column in paths:
-            columns[column] = table.numbers(column, partial(typed_number, paths[column]))
-        elif paths.resembles(column):
+            columns[name] = np.where(table.text(column) == "-", "", table.text(column))
+        elif name in paths:
+            columns[name] = _numbers(table, column, name, paths[name])
+        elif is_rescaled(column) and any(it in paths for it in re.split(r"[\s()\[\]]+", column)):
+            table.numbers(column, "")  # refuses a logarithm or a factor
+        elif paths.resembles(name) or _without_brackets(column) in paths:
             with located(f'{table.name}: column "{column}"'):
-                paths[column]
+                if _without_brackets(column) in paths:
+                    raise PvoptError("its brackets hold no unit that is known.")
+                paths[name]
         else:
-            kept = f"given_{column}" if column.lower() in (*FIGURES, "error") else column
+            kept = f"given_{column}" if column.lower() in RESULT_COLUMNS else column
             while kept != column and (kept in table.columns or kept in columns):
                 kept = f"given_{kept}"
             columns[kept] = table.cells(column)
             others.append(column if kept == column else f"{column} (as {kept})")
             continue
-        names.append(column)
+        names.append(name)
     if not names:
         raise PvoptError(
             f"{table.name}: no column is a parameter path, such as "

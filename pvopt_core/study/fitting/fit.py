@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +11,14 @@ from scipy.special import stdtrit
 
 from pvopt_core.arrays import Columns, Floats, to_pandas
 from pvopt_core.device.stack import Device
+from pvopt_core.device.sunlight import lamp_power
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.files.export import write_table
 from pvopt_core.files.stored import Record, read_json, write_json
 from pvopt_core.files.writing import new_folder
-from pvopt_core.study.fitting import estimation
+from pvopt_core.results import Figures
+from pvopt_core.study.fitting import estimation, shapes
+from pvopt_core.study.fitting.figures import CurveFigures, figures_of
 from pvopt_core.study.fitting.measured import Measurement, load_measurement
 from pvopt_core.study.loading.devices import BEST_FILE, DeviceLike, load_device, save_device
 from pvopt_core.study.loading.files import read_table
@@ -34,6 +37,8 @@ _SCREENED_PER_PARAMETER = 48
 _STARTS = 4
 _LEAST_NOISE = 1e-4
 """Of a curve's own scale: about the solver's accuracy, so an exact curve gets honest intervals."""
+_WORST_JSC_RATIO = 3.0
+"""A fit that misses a photocurrent by more has a wrong area, unit or intensity."""
 
 log = logging.getLogger("pvopt")
 
@@ -65,6 +70,8 @@ class Fit:
     """`curve`, `intensity` [suns], `voltage` [V], and `measured`, `fitted`, `residual` [mA/cm²]."""
     record: Record
     folder: Path | None = None
+    figures: list[CurveFigures] = field(default_factory=list)
+    """PCE, Voc, Jsc and FF of each lit sweep, measured and fitted."""
 
     def summary(self) -> dict[str, Any]:
         """The main results as plain data."""
@@ -73,6 +80,8 @@ class Fit:
             "entangled": self.entangled,
             "rmse": self.rmse,
             "systematic": self.systematic,
+            "figures": [asdict(it) for it in self.figures],
+            "clamped": self.record.get("clamped", []),
         }
 
     def to_pandas(self) -> "pd.DataFrame":
@@ -202,8 +211,10 @@ def fit(
     if freedom < 3 or not all(isinstance(it, Range) for it in problem.vary.values()):
         raise PvoptError("a fit varies numbers only, and needs at least 3 more points than those.")
     model = _Curves(problem, measured, simulator)
-    folder = new_folder(out, "fit") if save else None
+    # A folder that is taken is refused now, but a numbered one is made only for a finished fit.
+    folder = new_folder(out, "fit") if save and out is not None else None
     best, *others = _search(model, seed)
+    _check_photocurrents(model, best.point)
 
     # Residuals that follow a pattern carry less information than their number suggests.
     residuals = model.residuals(best.point[None])[0]
@@ -225,6 +236,7 @@ def fit(
         if progress:
             progress(axis + 1, len(ranges))
     table = _curve_table(model, best.point)
+    folder = folder or (new_folder(None, "fit") if save else None)
     result = Fit(
         parameters,
         [[list(ranges)[axis] for axis in group] for group in estimation.entangled(spread)],
@@ -237,9 +249,11 @@ def fit(
             model.benches[0],
             seed=seed,
             intensities=[it.intensity for it in measured],
+            clamped=[it.clamped for it in measured],
             problem=problem,
         ),
         folder,
+        _figures(model, best.point),
     )
     if folder:
         write_table(folder / "curves.csv", table)
@@ -251,13 +265,51 @@ def fit(
     return result
 
 
+def _check_photocurrents(model: _Curves, point: Floats) -> None:
+    for curve, fitted in zip(model.measured, model.currents(point[None]), strict=True):
+        nearest = np.abs(curve.voltage).argmin()
+        ours, theirs = fitted[0, nearest], curve.current[nearest]
+        if curve.intensity != 0 and not ours / _WORST_JSC_RATIO < theirs < ours * _WORST_JSC_RATIO:
+            raise PvoptError(
+                f"{curve.name}: has {theirs:.3g} mA/cm² at {curve.voltage[nearest]:.3g} V, but the "
+                f"best fit gives {ours:.3g}. Check its unit, its area, and its intensity "
+                "(FILE@SUNS, or FILE@0 for a dark curve)."
+            )
+
+
+def _curve_name(number: int, curve: Measurement) -> str:
+    return f"{number}: {Path(curve.name).name}"
+
+
+def _figures(model: _Curves, point: Floats) -> list[CurveFigures]:
+    """The figures of each lit sweep, beside those that the simulator gives the fitted cell."""
+    designs, found = model.goals.designs(point[None]), []
+    curves = zip(model.benches, model.measured, model.currents(point[None]), strict=True)
+    for number, (bench, curve, currents) in enumerate(curves, 1):
+        if curve.intensity == 0:
+            continue
+        cell = bench.design({name: it[0] for name, it in designs.items()})
+        power = bench.simulator.engine(cell).incident_power or float(lamp_power(cell.light))
+        if hasattr(bench.simulator, "simulate"):
+            fitted = Figures(*bench.run(designs).values[0, :4].tolist())
+        else:
+            fitted = figures_of(curve.voltage, currents[0], power)
+        sweeps = shapes.sweeps(curve.voltage)
+        for sweep in sweeps:
+            voltage, name = curve.voltage[sweep], _curve_name(number, curve)
+            name += f", {shapes.direction(voltage)}" * (len(sweeps) > 1)
+            measured = figures_of(voltage, curve.current[sweep], power)
+            found.append(CurveFigures(name, power, measured, fitted))
+    return found
+
+
 def _curve_table(model: _Curves, point: Floats) -> Columns:
     counts = [len(it.voltage) for it in model.measured]
     measured = np.concatenate([it.current for it in model.measured])
     fitted = np.hstack(model.currents(point[None]))[0]
     return {
         "curve": np.repeat(
-            [f"{number}: {Path(it.name).name}" for number, it in enumerate(model.measured, 1)],
+            [_curve_name(number, it) for number, it in enumerate(model.measured, 1)],
             counts,
         ),
         "intensity": np.repeat([bench.device.light.intensity for bench in model.benches], counts),
@@ -276,7 +328,8 @@ def load_fit(folder: str | Path) -> Fit:
         try:
             parameters = {name: FittedParameter(**it) for name, it in record["parameters"].items()}
             rest = record["entangled"], record["rmse"], record["systematic"]
-        except (KeyError, TypeError, AttributeError):
+            figures = [CurveFigures.from_data(it) for it in record.get("figures", ())]
+        except (KeyError, TypeError, AttributeError, ValueError):
             raise PvoptError("is damaged.") from None
     curves = read_table(folder / "curves.csv").to_pandas()
-    return Fit(parameters, *rest, load_device(folder), curves, record, folder)
+    return Fit(parameters, *rest, load_device(folder), curves, record, folder, figures)

@@ -25,6 +25,8 @@ from pvopt_core.study.loading.files import (
     plugin_reader,
 )
 
+_FILE_KEYS = ("file", "units", "sheet", "header_row")
+
 
 def device_from_data(
     data: Mapping[str, Any], folder: Path = Path(), *, stored: bool = False
@@ -63,8 +65,8 @@ def _spelt_out(data: Mapping[str, Any], symbols: dict[str, str]) -> dict[str, An
     return plain
 
 
-def _load_generation(path: Path, units: str | None = None) -> Any:
-    if units or not (reader := plugin_reader(path, "generation")):
+def _load_generation(path: Path, units: str | None = None, **where: Any) -> Any:
+    if units or where or not (reader := plugin_reader(path, "generation")):
         raise PvoptError(f"{path}: give G(x) as a .gen file, or as a table in the device file.")
     return reader(path)
 
@@ -75,10 +77,13 @@ def _with_files(data: dict[str, Any], readers: dict[str, Any], folder: Path) -> 
     for key, reader in readers.items():
         value = {"file": data[key]} if isinstance(data.get(key), str) else data.get(key)
         if isinstance(value, dict) and "file" in value:
-            for unknown in value.keys() - {"file", "units"}:
-                raise PvoptError(f'{key}: unknown key "{unknown}". Known: file, units.')
+            if unknown := value.keys() - _FILE_KEYS:
+                raise PvoptError(
+                    f'{key}: unknown key "{min(unknown)}". Known: {", ".join(_FILE_KEYS)}.'
+                )
             units = str(value["units"]) if "units" in value else None
-            data[key] = reader(folder / str(value["file"]), units)
+            where = {name: value[name] for name in ("sheet", "header_row") if name in value}
+            data[key] = reader(folder / str(value["file"]), units, **where)
     return data
 
 

@@ -72,10 +72,13 @@ def load_dataset(
     gap_column: str | None = None,
     fold_column: str | None = None,
     kind: str | None = None,
+    sheet: str | int | None = None,
+    header_row: int | None = None,
 ) -> Dataset:
     """`double-perovskites`, `experimental`, or a file or DataFrame of formulas and gaps [eV].
 
     The official sets are read from the folder in `PVOPT_DATA`, or else downloaded once.
+    `sheet` and `header_row` are as in `pv.read_table`.
     """
     if isinstance(source, Dataset):
         return source
@@ -84,7 +87,7 @@ def load_dataset(
     elif isinstance(source, str) and not Path(source).suffix and not Path(source).exists():
         raise pv.PvoptError(f'no data set "{source}". Give {", ".join(SOURCES)} or a table file.')
     else:
-        table = pv.read_table(source)
+        table = pv.read_table(source, sheet=sheet, header_row=header_row).without_summaries()
     if len(table) > MAX_ROWS:
         raise pv.PvoptError(f"{table.name}: has more than the limit of {MAX_ROWS:,} rows.")
     formulas = _formulas(table, tables.formula_column(table, formula_column))
@@ -117,8 +120,8 @@ def _formulas(table: pv.Table, column: str) -> list[str]:
 
 
 def _gaps(table: pv.Table, column: str) -> pv.Floats:
-    gaps = table.numbers(column)
-    if re.search(r"(?<![a-z])(mev|nm|ha|hartree|ry)\b", column, re.IGNORECASE):
+    gaps = table.numbers(column, "eV")
+    if re.search(r"(?<![a-z])(ha|hartree|ry|rydberg|k?j|kcal)\b", column, re.IGNORECASE):
         raise pv.PvoptError(f'{table.name}: the column "{column}" must be in eV.')
     for row in np.flatnonzero(~((gaps >= 0) & (gaps <= MAX_GAP)))[:1]:
         found = "is empty" if np.isnan(gaps[row]) else f"is {gaps[row]:g}"

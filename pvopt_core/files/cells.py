@@ -1,0 +1,84 @@
+"""What a column of typed cells holds: numbers, their units, and the meaning of their marks."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from pvopt_core.arrays import Floats
+from pvopt_core.files.text import COMMA_GROUPED, NUMBER, POINT_GROUPED
+from pvopt_core.files.units import convert, is_unit, same_unit
+
+BLANKS = ["", "na", "n/a", "nan", "null", "-"]
+
+_MOST_SPELLINGS = 20
+
+
+def parted(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Each cell's number as text, and its unit. The number is null if blank, the unit if absent.
+
+    A cell that is neither blank nor a quantity comes back whole, for a message.
+    """
+    cells = cells.cast(pl.String).str.strip_chars()
+    units = cells.clear(len(cells))
+    rows = (cells.cast(pl.Float64, strict=False).is_null() & cells.is_not_null()).arg_true()
+    rows = rows.filter(~cells.gather(rows).str.contains(f"^{NUMBER}$"))
+    if not len(rows):
+        return cells, units
+    others = cells.gather(rows)
+    pattern = rf"^(?<number>{NUMBER})(?<unit>\s*[^\d\s.,].*|\s+1/.+)$"
+    found = others.str.extract_groups(pattern).struct.unnest()
+    spellings = found["unit"].drop_nulls().unique(maintain_order=True).head(_MOST_SPELLINGS)
+    known = [it for it in spellings if _is_cell_unit(it, is_alone=len(spellings) == 1)]
+    has_unit = found["unit"].is_in(known).fill_null(False)
+    nothing = others.clear(len(others))
+    whole = nothing.zip_with(others.str.to_lowercase().is_in(BLANKS), others)
+    return (
+        cells.scatter(rows, found["number"].zip_with(has_unit, whole)),
+        units.scatter(rows, found["unit"].str.strip_chars().zip_with(has_unit, nothing)),
+    )
+
+
+def _is_cell_unit(suffix: str, is_alone: bool) -> bool:
+    """`1A` beside `1B` is a label. A word after every number, as in `5 wt%`, is some unit."""
+    if is_unit(suffix):
+        return is_alone or not re.fullmatch("[A-Ja-j]", suffix)
+    return is_alone and bool(re.fullmatch(r"\s[^\W\d]\S{0,9}", suffix))
+
+
+def could_share_unit(bare: Floats, default: str | None, others: Floats, unit: str) -> np.ndarray:
+    """Which `bare` numbers may be meant in another unit than `default`, beside `others` in `unit`.
+
+    Beside 300 nm, a bare 100 may well be in nm. A bare 0.5 lies closer to it if it is in µm.
+    """
+    if default is None:
+        return bare != 0
+    if same_unit(unit, default):  # but 0.15 beside 16 % is a fraction
+        fractions = same_unit(unit, "%") and (abs(bare) <= 1).all() and np.median(others) > 2
+        return (bare != 0) & fractions
+    # Sizes are compared by their ratio, and temperatures in kelvin.
+    scale = "K" if convert(0.0, unit, default) else default
+    known = abs(convert(others, unit, scale))
+    if not known.any():
+        return bare != 0
+    middle = np.median(np.log(known[known > 0]))
+    with np.errstate(divide="ignore"):
+        as_default, as_others = (
+            abs(np.log(abs(convert(bare, it, scale))) - middle) for it in (default, unit)
+        )
+    return np.asarray(np.isfinite(as_others) & (as_others <= as_default))
+
+
+def decimal_marks(numbers: pl.Series) -> set[str]:
+    """The marks that some cell uses in a way that cannot be a thousands separator's."""
+    marks = set()
+    for mark, grouped in ((",", POINT_GROUPED), (".", COMMA_GROUPED)):
+        decimal = numbers.str.contains(rf"^[-+−]?(?:[\d\s]*[{mark}]\d+(?:[eE].*)?|{grouped})$")
+        if (decimal & ~could_be_thousands(numbers, mark)).any():
+            marks.add(mark)
+    return marks
+
+
+def could_be_thousands(numbers: pl.Series, mark: str) -> pl.Series:
+    """Which cells are such as `1,500`, with `mark` for the comma."""
+    return numbers.str.contains(rf"^[-+−]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$").fill_null(False)

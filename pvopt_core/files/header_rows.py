@@ -1,0 +1,145 @@
+"""Find a table's header among titles and notes, for a user who does not name its row."""
+
+import re
+from dataclasses import dataclass
+from itertools import groupby
+
+from pvopt_core.files.cells import BLANKS
+from pvopt_core.files.text import NUMBER
+from pvopt_core.files.units import has_unit, is_unit
+
+Row = tuple[str | None, ...]
+
+_NUMBER_OR_ERROR = re.compile(rf"{NUMBER}|#[A-Z/0]+[!?]|#N/A")
+_NO_NAME = (*BLANKS, "none", "flatband")
+_NO_UNIT = ("-", "–", "[-]", "(-)", "[]", "()")
+
+
+@dataclass
+class _Block:
+    """A run of rows with numbers, and the row of text that heads it."""
+
+    top: int
+    header: Row
+    columns: set[int]
+    length: int
+
+    def continues_into(self, later: "_Block") -> bool:
+        """Whether `later` is more of this table, under a repeated header or a row of words."""
+        if not self.columns >= later.columns:
+            return False
+        extra = len(self.columns - later.columns)
+        if self.header == later.header or width(self.header) > width(later.header) + extra:
+            return True
+        # Notes such as "Voc, 0.95" have labels in front, where a table of numbers has none.
+        same_start = 0 in self.columns or self.header[0] == later.header[0]
+        return not extra and self.length > 2 and same_start
+
+
+def width(row: Row) -> int:
+    """How many cells are filled."""
+    return len(row) - row.count(None)
+
+
+def numeric_columns(rows: list[Row]) -> set[int]:
+    """The places of the columns that have a number in any of these rows."""
+
+    def is_number(cell: str) -> bool:
+        return bool(_NUMBER_OR_ERROR.fullmatch(cell)) or (has_unit(cell) and not is_unit(cell))
+
+    columns = enumerate(zip(*rows, strict=True))
+    return {place for place, cells in columns if any(map(is_number, filter(None, cells)))}
+
+
+def holds_table(head: list[Row]) -> bool:
+    """Whether rows have numbers under a header, or are mostly numbers or single words."""
+    rows = [row for row in head if any(row)]
+    others = [row for row in rows if not numeric_columns([row])]
+    words = sum(not any(" " in cell for cell in row if cell) for row in others[1:])
+    is_list = len(rows) > 1 and (2 * len(others) < len(rows) or 2 * words >= len(rows))
+    return is_list or bool(_blocks(rows))
+
+
+def find_header(head: list[Row]) -> int | None:
+    """The row that heads the largest block of numbers. Smaller blocks above it are notes."""
+    if blocks := _blocks(head):
+        largest = max(blocks, key=lambda it: (len(it.columns) * it.length, width(it.header)))
+        return next(it.top for it in blocks if it.continues_into(largest))
+    # A table of words starts at its widest row.
+    widest = max(range(len(head)), key=lambda row: width(head[row]))
+    return None if numeric_columns(head[: widest + 1]) else widest
+
+
+def _blocks(head: list[Row]) -> list[_Block]:
+    blocks: list[_Block] = []
+    above: list[int] = []
+    for numeric, group in groupby(range(len(head)), lambda it: bool(numeric_columns([head[it]]))):
+        rows = list(group)
+        if not numeric:
+            above = rows
+            continue
+        columns = numeric_columns([head[row] for row in rows])
+        if (top := _best_header(head, above, columns)) is not None:
+            blocks.append(_Block(top, head[top], columns, len(rows)))
+        elif blocks:
+            blocks[-1].columns |= columns
+            blocks[-1].length += len(rows)
+    return blocks
+
+
+def _best_header(head: list[Row], rows: list[int], numeric: set[int]) -> int | None:
+    """Of these rows of text, the one that names most of the `numeric` columns, and at least half.
+
+    A title is narrower, and a design that changes no number names none of them.
+    """
+    ranks = []
+    for row in rows:
+        named = sum((head[row][it] or "").lower() not in _NO_NAME for it in numeric)
+        holds_units = row > rows[0] and _is_unit_row(head[row], head[row - 1], numeric)
+        if 2 * named >= len(numeric) and not holds_units:
+            ranks.append((named, width(head[row]), row))
+    return max(ranks)[-1] if ranks else None
+
+
+def _is_unit_row(row: Row, names: Row, numeric: set[int]) -> bool:
+    """Whether a row holds units for the `numeric` columns, under their names."""
+    cells = [cell for at in numeric if (cell := row[at]) and cell not in _NO_UNIT]
+    units = [it for it in cells if is_unit(it.strip("[]")) or it[0] + it[-1] in ("[]", "()")]
+    named = all(name or not cell for name, cell in zip(names, row, strict=True))
+    only_dashes = width(row) == width(names) > 1 and set(row) <= {None, *_NO_UNIT}
+    is_most = bool(units) and 2 * len(units) >= len(cells)
+    return named and (only_dashes or is_most) and not numeric_columns([row])
+
+
+def with_units(head: list[Row], top: int) -> tuple[int, Row]:
+    """The first row of data, and the header with any row of units under it joined on."""
+    names = tuple(name and " ".join(re.sub(r"^# (?=\w)", "", name).split()) for name in head[top])
+    units = head[top + 1] if top + 1 < len(head) else None
+    if not units or not _is_unit_row(units, names, numeric_columns(head[top + 2 :])):
+        return top + 1, names
+    bare = (re.sub(r"^\[(.*)\]$|^\((.*)\)$|^(?i:units?:?)$", r"\1\2", it or "") for it in units)
+    return top + 2, tuple(
+        f"{name} ({unit})" if unit and unit not in _NO_UNIT else name
+        for name, unit in zip(names, bare, strict=True)
+    )
+
+
+def with_spaced_names_parted(head: list[Row]) -> list[Row]:
+    """Part lines such as `V (V)  J (mA/cm2)` that stand just above several columns of numbers."""
+    parted = list(head)
+    for index, row in enumerate(head):
+        if width(row) != 1 or not row[0]:
+            continue
+        below = (len(numeric_columns([it])) for it in head[index + 1 : index + 3])
+        if names := _spaced_names(row[0].lstrip("# "), max(below, default=0)):
+            parted[index] = (*names, *row[len(names) :])
+    return parted
+
+
+def _spaced_names(line: str, count: int) -> list[str]:
+    """A line as `count` names, or as fewer if wide gaps part them. Empty if it is a note."""
+    if 1 < len(names := re.split(r"\s{2,}", line)) <= count:
+        return names
+    after_units, before_words = r"(?<=[)\]])\s+", r"\s+(?![(\[\s])"
+    splits = (re.split(gap, line) for gap in (after_units, before_words))
+    return next((names for names in splits if len(names) == count > 1), [])

@@ -1,0 +1,130 @@
+"""Which columns of an instrument's table are the voltage and the current, and in what units."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from pvopt_core.errors import PvoptError
+from pvopt_core.files.tables import Table
+from pvopt_core.files.units import first_fitting, is_unit
+
+Kind = Literal["voltage", "density", "current", ""]
+
+UNITS: dict[Kind, str] = {"voltage": "V", "density": "mA/cm2", "current": "mA"}
+
+_KINDS = {unit: kind for kind, unit in UNITS.items()}
+_NAMES: dict[Kind, str] = {
+    "density": r"j(meas|tot|fwd|rev|light|dark)?|\w*density|\w*dichte",
+    "current": r"i(meas|fwd|rev|light|dark)?|curr\w*|strom",
+    "voltage": r"[vu](set|meas|app|bias|fwd|rev)?|volt\w*|bias|potential|spannung",
+}
+_SAME_VOLTAGE = 1e-3  # V
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of numbers. `unit` is empty if the file states none."""
+
+    name: str
+    kind: Kind
+    unit: str
+
+
+def _described(table: Table, name: str) -> Column:
+    words = re.findall(r"[^\W\d_]+", table.label(name).lower())
+    named = (kind for kind, it in _NAMES.items() if any(re.fullmatch(it, word) for word in words))
+    by_name: Kind = next(named, "")
+    if not (unit := table.unit(name) or _unit_in_notes(table, name)):
+        return Column(name, by_name, "")
+    by_unit = _KINDS.get(first_fitting(unit, _KINDS) or "", "")
+    if by_name == "density" and by_unit != "density" and unit == name[-1]:
+        return Column(name, by_name, "")  # J_A is the pixel A
+    return Column(name, by_unit, unit)
+
+
+def _unit_in_notes(table: Table, name: str) -> str:
+    """The unit that a note such as `units: V: Volt ; I: mA` gives a column."""
+    pattern = rf"(?<![^\W_]){re.escape(name)}\s*(?:[:=]|in)\s*([^;,\t]+)"
+    notes = (it for it in table.notes if "unit" in it.lower())
+    found = (it.strip() for note in notes for it in re.findall(pattern, note))
+    return next(filter(is_unit, found), "")
+
+
+def numeric_columns(table: Table) -> list[Column]:
+    """The columns that hold numbers. Of two alone, one is the voltage and the other the current."""
+    names = [it for it in table.columns if table.is_numeric(it) and (table.text(it) != "").any()]
+    columns = [_described(table, name) for name in names]
+    if len(columns) < 2:
+        raise PvoptError(
+            f"{table.name}: needs a voltage and a current column, but has these numbers: "
+            f"{', '.join(names) or 'none'}."
+        )
+    if len(columns) == 2 and not any(it.kind == "voltage" for it in columns):
+        place = int(bool(columns[0].kind))
+        if not columns[place].kind and not columns[place].unit:
+            columns[place] = Column(names[place], "voltage", "")
+    return columns
+
+
+def choose_columns(
+    table: Table, columns: list[Column], chosen: str | int | None, has_area: bool
+) -> tuple[Column, Column]:
+    """The voltage and the current. `chosen` names the current, or both with a comma between."""
+    voltages = [it for it in columns if it.kind == "voltage"]
+    if isinstance(chosen, str) and "," in chosen and chosen not in table.columns:
+        voltage, _, current = chosen.partition(",")
+        return _named(table, columns, voltage), _named(table, columns, current)
+    others = [it for it in columns if it.kind != "voltage"]
+    currents = _likeliest(others, has_area) if chosen is None else [_named(table, others, chosen)]
+    if not voltages or not currents:
+        raise _choice(table, columns, "the voltage and the current", "VOLTAGE,CURRENT")
+    first, *rest = (table.numbers(it.name) for it in currents)
+    if not all(np.array_equal(first, it, equal_nan=True) for it in rest):
+        raise _choice(table, currents, "the current to fit", "NAME")
+    return _voltage_of(table, columns, currents[0]), currents[0]
+
+
+def _likeliest(columns: list[Column], has_area: bool) -> list[Column]:
+    """The columns that could be the current, of the kind that leaves least to be stated."""
+    order = [("density", True), ("current", True), ("density", False), ("current", False)]
+    if has_area:
+        order[:2] = order[1::-1]
+    for kind, has_unit in order:
+        if found := [it for it in columns if it.kind == kind and bool(it.unit) == has_unit]:
+            return found
+    return [it for it in columns if not it.unit]
+
+
+def _voltage_of(table: Table, columns: list[Column], current: Column) -> Column:
+    """The voltage beside a current, where each of several scans may have its own."""
+    ordered = columns[::-1] if columns[-1].kind == "voltage" != columns[0].kind else columns
+    before = ordered[: ordered.index(current)]
+    while before and before[-1].kind != "voltage":
+        before.pop()
+    found = []
+    while before and before[-1].kind not in ("density", "current", current.kind or "density"):
+        found.append(before.pop())
+    voltages = [it for it in found or ordered if it.kind == "voltage"]
+    first, *rest = (table.numbers(it.name, "V") for it in voltages)
+    if not all(np.allclose(first, it, 0, _SAME_VOLTAGE, equal_nan=True) for it in rest):
+        raise _choice(table, columns, "the voltage and the current", "VOLTAGE,CURRENT")
+    return voltages[0]
+
+
+def _named(table: Table, columns: list[Column], chosen: str | int) -> Column:
+    """The column with this header, with this name before its unit, or at this place from 1."""
+    typed = str(chosen).strip().lower()
+    for key in (str, table.label, lambda name: str(table.columns.index(name) + 1)):
+        if len(found := [it for it in columns if key(it.name).lower() == typed]) == 1:
+            return found[0]
+    raise _choice(table, columns, f'the one meant by "{chosen}"', "NAME")
+
+
+def _choice(table: Table, columns: list[Column], which: str, form: str) -> PvoptError:
+    listed = ", ".join(f'{table.columns.index(it.name) + 1}: "{it.name}"' for it in columns[:40])
+    return PvoptError(
+        f"{table.name}: say which column is {which}, with --column {form}. A number will do for "
+        f"a name. The columns are {listed}."
+    )
