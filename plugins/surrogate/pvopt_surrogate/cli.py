@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _ROWS_SHOWN = 20
 _table_options = terminal.options(
-    click.option("--out", type=Path, help="Write a .csv or .parquet table."),
+    click.option("--out", type=Path, help="Write a .csv, .xlsx or .parquet table."),
     terminal.overwrite_option,
     terminal.json_option,
 )
@@ -41,6 +41,7 @@ def surrogate() -> None:
 @click.option(
     "--inputs", metavar="A,B", multiple=True, help="By default all that describe a design."
 )
+@terminal.sheet_options
 @click.option("--test", type=Path, help="A table to score on. By default a fifth is held out.")
 @click.option("--from", "source", type=Path, metavar="DIR", help="Fine-tune this model.")
 @terminal.pairs_option(
@@ -75,9 +76,8 @@ def _print_card(card: "Card") -> None:
             [it.name, it.span(), "categories" if it.categories else "log" if it.log else "linear"]
             for it in card.inputs
         ],
-        "{model} on {table}: {training:,} rows trained, {test:,} tested, {failed:,} failed.".format(
-            model=card.model, table=card.table, **card.rows
-        ),
+        f"{card.model} on {card.table}: "
+        + "{training:,} rows trained, {test:,} tested, {failed:,} left out.".format(**card.rows),
     )
     if card.transfer:
         _print_transfer(card.transfer)
@@ -118,6 +118,7 @@ def _print_transfer(transfer: "Transfer") -> None:
 @click.argument("designs", type=Path, required=False)
 @terminal.pairs_option("--set", "changes", metavar="INPUT=VALUE", help="An input for every row.")
 @click.option("--extrapolate", is_flag=True, help="Predict outside the training ranges too.")
+@terminal.sheet_options
 @_table_options
 def predict(out: Path | None, overwrite: bool, as_json: bool, **settings: Any) -> None:
     """Predict one design, or each row of the table DESIGNS, with 90 % intervals.

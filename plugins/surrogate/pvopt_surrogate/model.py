@@ -11,7 +11,7 @@ import pvopt_core as pv
 from pvopt_surrogate.archive import read_arrays, reading
 from pvopt_surrogate.regressors.base import INTERVAL
 from pvopt_surrogate.scores import Scores
-from pvopt_surrogate.tables.columns import Input, Output, encode
+from pvopt_surrogate.tables.columns import Input, Output, encode, possible
 from pvopt_surrogate.tables.origin import Origin
 
 if TYPE_CHECKING:
@@ -99,17 +99,18 @@ class Model:
 
     def evaluate(self, designs: pv.Floats) -> pv.Floats:
         """The outputs of designs (rows, inputs), with no check of their ranges."""
-        return self.surrogate.predict(encode(self.card.inputs, designs))
+        return possible(
+            self.card.outputs, self.surrogate.predict(encode(self.card.inputs, designs))
+        )
 
     def predicted_columns(self, designs: pv.Floats) -> pv.Columns:
         """Each output by name, followed by the ends of its 90 % interval if there is one."""
-        features, columns = encode(self.card.inputs, designs), {}
+        features, columns = encode(self.card.inputs, designs), dict[str, pv.Floats]()
         means, widths = self.surrogate.predict(features), margins(self.surrogate, features)
+        ends = {} if widths is None else {"_low": means - widths, "_high": means + widths}
+        found = {end: possible(self.card.outputs, it) for end, it in ({"": means} | ends).items()}
         for place, output in enumerate(self.card.outputs):
-            columns[output.name] = means[:, place]
-            if widths is not None:
-                columns[f"{output.name}_low"] = means[:, place] - widths[:, place]
-                columns[f"{output.name}_high"] = means[:, place] + widths[:, place]
+            columns |= {output.name + end: it[:, place] for end, it in found.items()}
         return columns
 
     def simulator(self) -> "SurrogateSimulator":

@@ -8,7 +8,7 @@ import numpy as np
 
 import pvopt_core as pv
 from pvopt_surrogate.model import Card, ModelLike, load_model
-from pvopt_surrogate.tables.columns import Input
+from pvopt_surrogate.tables.columns import Input, label_and_unit
 from pvopt_surrogate.tables.selection import ERROR
 
 if TYPE_CHECKING:
@@ -23,25 +23,35 @@ def predict(
     changes: Mapping[str, Any] | None = None,
     *,
     extrapolate: bool = False,
+    sheet: str | int | None = None,
+    header_row: int | None = None,
 ) -> "pd.DataFrame":
     """Predict each row of `designs`: a file, a DataFrame or a dict of columns.
 
     `changes` gives inputs that are the same in every row, or without `designs` a single design.
     Any other input comes from the model's device. The result gains each output, the ends of its
     90 % interval (`pce_low`, `pce_high`) if the model has one, and `error`. A row outside the
-    training ranges has an error and no numbers, unless `extrapolate` is true.
+    training ranges has an error and no numbers, unless `extrapolate` is true. Inputs may
+    come in any unit if the model knows its own. `sheet` and `header_row` are as in `pv.read_table`.
     """
     import pandas as pd
 
-    return pd.DataFrame(predicted_table(model, designs, changes, extrapolate))
+    where = {"sheet": sheet, "header_row": header_row}
+    return pd.DataFrame(predicted_table(model, designs, changes, extrapolate, **where))
 
 
 def predicted_table(
-    model: ModelLike, designs: Any, changes: Mapping[str, Any] | None, extrapolate: bool
+    model: ModelLike,
+    designs: Any,
+    changes: Mapping[str, Any] | None,
+    extrapolate: bool,
+    **where: Any,
 ) -> pv.Columns:
     """`predict`, as plain arrays."""
     model = load_model(model)
-    table = None if designs is None else pv.read_table(designs)
+    if designs is None and any(it is not None for it in where.values()):
+        raise pv.PvoptError("--sheet and --header-row go with a table of designs.")
+    table = None if designs is None else pv.read_table(designs, **where).without_summaries()
     if table is not None and not len(table):
         raise pv.PvoptError(f"{table.name}: has no rows.")
     columns = _input_columns(model.card, table, changes or {})
@@ -64,9 +74,10 @@ def predicted_table(
         predicted[name] = np.full(len(values), np.nan)
         predicted[name][usable] = column
     predicted[ERROR] = errors
-    read, written = ({name.lower() for name in it} for it in (columns, predicted))
-    for name in table.columns if table else ():
-        if table and name.lower() not in read:
+    if table:
+        read = {it.column_in(table) for it in model.card.inputs}
+        written = {name.lower() for name in (*predicted, *pv.RESULT_COLUMNS)}
+        for name in (it for it in table.columns if it not in read):
             columns[f"given_{name}" if name.lower() in written else name] = table.cells(name)
     return columns | predicted
 
@@ -80,46 +91,39 @@ def _refusal(it: Input, cell: Any, value: float) -> str:
 
 def _input_columns(card: Card, table: pv.Table | None, changes: Mapping[str, Any]) -> pv.Columns:
     """The cells of each input: from the table, or else from `changes`, or else from the device."""
-    known = {it.name.lower(): it.name for it in card.inputs}
-    headers = {name.lower(): name for name in table.columns} if table else {}
+    known = {label_and_unit(it.name)[0].lower(): it.name for it in card.inputs}
+    known |= {it.name.lower(): it.name for it in card.inputs}
+    found = {it.name: it.column_in(table) for it in card.inputs} if table else {}
+    others = [table.label(it) for it in table.columns if it not in found.values()] if table else []
     paths = pv.Paths(card.origin.device) if card.origin else None
     # A parameter that the model cannot follow must not be passed over in silence.
-    meant = [it for it in headers.values() if paths and (it in paths or paths.resembles(it))]
-    for name in (*changes, *meant):
-        if name.lower() not in known:
-            hint = pv.did_you_mean(name, known.values())
-            listed = f" Its inputs are: {', '.join(known.values())}."
-            raise pv.PvoptError(f'the model was not trained on "{name}".{hint or listed}')
+    meant = [it for it in others if paths and (it in paths or paths.resembles(it))]
+    listed = ", ".join(it.name for it in card.inputs)
+    for name in (*(it for it in changes if it.lower() not in known), *meant):
+        hint = pv.did_you_mean(name, known.values()) or f" Its inputs are: {listed}."
+        raise pv.PvoptError(f'the model was not trained on "{name}".{hint}')
     given = {known[name.lower()]: value for name, value in changes.items()}
     columns, assumed = {}, []
     for it in card.inputs:
-        if table and it.name.lower() in headers:
+        if table and (column := found[it.name]):
             if it.name in given:
                 raise pv.PvoptError(f'"{it.name}" is both set and a column of {table.name}.')
-            columns[it.name] = (table.text if it.categories else table.numbers)(it.name)
+            columns[it.name] = it.cells_in(table, column, paths)
             continue
         if it.name in given:
-            cell = _typed(it, given[it.name], paths)
+            typed = pv.Table.of({it.name: [str(given[it.name])]}, "--set")
+            cell = it.cells_in(typed, it.name, paths)[0]
         elif not it.varies:
             cell = it.categories[0] if it.categories else it.min
         elif paths and it.name in paths and (cell := paths[it.name].given) is not None:
             assumed.append(f"{it.name} = {cell:g}")
         else:
             place = f'{table.name}: no column "{it.name}"' if table else f'no "{it.name}" is set'
-            hint = pv.did_you_mean(it.name, [headers[name] for name in headers.keys() - known])
+            hint = pv.did_you_mean(it.name, others)
             raise pv.PvoptError(f"{place}, but the model needs it.{hint}")
         columns[it.name] = np.full(len(table) if table else 1, cell)
-    if table and not headers.keys() & known:
-        raise pv.PvoptError(f"{table.name}: has none of the inputs: {', '.join(known.values())}.")
+    if table and not any(found.values()):
+        raise pv.PvoptError(f"{table.name}: has none of the inputs: {listed}.")
     if assumed:
         log.info("From the model's device: %s.", ", ".join(assumed))
     return columns
-
-
-def _typed(it: Input, value: Any, paths: pv.Paths | None) -> Any:
-    if it.categories:
-        return str(value)
-    if paths and it.name in paths:  # the device reads units, as in 500nm
-        return pv.Paths(pv.load_device(paths.device, {it.name: value}))[it.name].given
-    with pv.located(it.name):
-        return pv.parse_number(str(value))

@@ -31,6 +31,8 @@ def train(
     options: Mapping[str, Any] | None = None,
     inputs: Names = None,
     outputs: Names = None,
+    sheet: str | int | None = None,
+    header_row: int | None = None,
     test: Any = None,
     source: ModelLike | None = None,
     mapping: Mapping[str, str] | None = None,
@@ -44,6 +46,7 @@ def train(
     describe a design. The scores come from the table `test`, or else from a held-out fifth.
     With `source`, that model is fine-tuned; `mapping` gives this table's name for any of its
     inputs. The model is written to `out`, by default a new folder under `runs/`, if `save` is true.
+    `sheet` and `header_row` say where `table` is in its file, as in `pv.read_table`.
     """
     pretrained = None if source is None else load_model(source)
     if pretrained:
@@ -53,7 +56,7 @@ def train(
         raise pv.PvoptError("a mapping of inputs needs a model to start from: give --from.")
     surrogate = pv.create("surrogate", model or DEFAULT_MODEL, options)
     backend = pv.describe("surrogate", surrogate)
-    data = read_dataset(table, inputs, outputs)
+    data = read_dataset(table, inputs, outputs, sheet=sheet, header_row=header_row)
     if pretrained:
         mapping = transfer.match_inputs(pretrained.card, data, mapping or {})
         data = transfer.aligned(pretrained.card, data, mapping)

@@ -13,7 +13,7 @@ import numpy as np
 import pvopt_core as pv
 from pvopt_surrogate.model import Card, Model, Transfer, Verdict
 from pvopt_surrogate.scores import score
-from pvopt_surrogate.tables.columns import Input
+from pvopt_surrogate.tables.columns import Input, label_and_unit
 from pvopt_surrogate.tables.dataset import Dataset
 from pvopt_surrogate.tables.origin import Origin
 
@@ -46,7 +46,7 @@ def _positions(inputs: Sequence[Input], origin: Origin | None) -> dict[tuple[Any
 
     positions, seen = {}, Counter[tuple[str, bool]]()
     for name in sorted((it.name for it in inputs), key=depth):
-        path = name.lower().replace(".defect1.density", ".defect_density")
+        path = _bare(name).replace(".defect1.density", ".defect_density")
         owner, _, field = path.rpartition(".")
         kind = (field, "/" in owner)
         positions[*kind, seen[kind]] = name
@@ -72,7 +72,7 @@ def match_inputs(source: Card, target: Dataset, given: Mapping[str, str]) -> dic
                 mapping[name] = targets[key]
 
     if not (source.origin and target.origin):  # without both stacks, a name is the best clue
-        pair(*({it.name.lower(): it.name for it in side} for side in (old, new)))
+        pair(*({_bare(it.name): it.name for it in side} for side in (old, new)))
     pair(
         _positions([it for it in old if it.name not in mapping], source.origin),
         _positions([it for it in new if it.name not in mapping.values()], target.origin),
@@ -86,13 +86,17 @@ def match_inputs(source: Card, target: Dataset, given: Mapping[str, str]) -> dic
     return {it.name: mapping[it.name] for it in old}
 
 
+def _bare(name: str) -> str:
+    return label_and_unit(name)[0].lower()
+
+
 def _listed(inputs: Sequence[Input]) -> str:
     return ", ".join(it.name for it in inputs)
 
 
 def _find(name: str, inputs: Sequence[Input]) -> str:
     for it in inputs:
-        if it.name.lower() == name.lower():
+        if name.lower() in (it.name.lower(), _bare(it.name)):
             return it.name
     raise pv.PvoptError(f'the mapping names "{name}", which is not among: {_listed(inputs)}.')
 

@@ -1,7 +1,7 @@
 """A model's inputs and outputs, and how their cells become numbers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -18,10 +18,13 @@ _FIGURE_NAMES = {
     "jsc": r"jsc|shortcircuitcurrent(density)?",
     "ff": r"ff|fillfactor",
 }
-_UNIT = r"(percent|pct|m?v|volts?|m?a(per)?c?m2)?"
+_UNIT = r"(percent|pct|fraction|m?v|volts?|m?[aw](per)?c?m2)?"
 _OTHER_RESULTS = (
-    r"feasible|isc|[vjip](mpp?|max|m)|.*(efficiency|fillfactor|opencircuit|shortcircuit).*"
+    r"feasible|isc|[vjip](mpp?|max|m)|pout|mpp|(max(imum)?|peak|output)power(point|density)?"
+    r"|poweroutput|.*(efficiency|fillfactor|opencircuit|shortcircuit).*"
 )
+
+_UNKNOWN_UNIT = r"(?i)[(\[].*(/|m\^?[-⁻]?[2²])"
 
 
 def _letters(name: str) -> str:
@@ -43,9 +46,21 @@ def is_result(name: str) -> bool:
     words = re.split(r"[\W_]+", name.lower())
     return bool(
         figure_of(name)
-        or set(words) & set(pv.FIGURES)
+        or name.lower().removeprefix("given_") in pv.RESULT_COLUMNS
+        or set(words) & {*pv.FIGURES, "extracted"}
         or re.fullmatch(f"({_OTHER_RESULTS}){_UNIT}", _letters(name))
     )
+
+
+def label_and_unit(name: str) -> tuple[str, str]:
+    """The parts of a header such as `thickness (nm)`."""
+    table = pv.Table.of({name: [1.0]})
+    return table.label(name), table.unit(name)
+
+
+def unit_of(name: str, paths: pv.Paths | None) -> str:
+    """An input's unit: that in its name, or else that of its device's parameter."""
+    return label_and_unit(name)[1] or (paths[name].unit if paths and name in paths else "")
 
 
 class Output(pv.Frozen):
@@ -58,16 +73,19 @@ class Output(pv.Frozen):
 
     @classmethod
     def of(cls, name: str, values: pv.Floats) -> Self:
-        """Recognise a figure, and a Voc in mV, an FF as a fraction, or a Jsc negative or in A."""
-        figure, factor, header = figure_of(name), 1.0, name.lower().replace(" ", "")
-        if figure == "voc" and ("mv" in header or np.median(values) > 20):
+        """Recognise a figure and its unit, a Voc in mV, an FF as a fraction or a negative Jsc."""
+        figure, factor = figure_of(name), 1.0
+        if figure:
+            cell = pv.Table.of({name: [1.0]}, "the table")
+            factor = float(cell.numbers(name, pv.FIGURE_UNITS[figure])[0])
+            if not cell.unit(name) and re.search(_UNKNOWN_UNIT, name):
+                raise pv.PvoptError(f'the unit of the column "{name}" is not known.')
+        if figure == "voc" and factor == 1 and np.median(values) > 20:
             factor = 1e-3
-        elif figure == "ff" and values.max() <= 1:
-            factor = 100.0
-        elif figure == "jsc":
-            unit = re.search(r"(m?)a(?:/|_|\.|per)?(c?)m\^?[-⁻]?[2²]", header)
-            factor = (1 if unit[1] else 1e3) * (1 if unit[2] else 1e-4) if unit else 1.0
-            factor *= -1 if np.median(values) < 0 else 1
+        elif figure in ("ff", "pce") and values.max() <= 1:
+            factor = 100.0 if figure == "ff" or "fraction" in name.lower() else factor
+        elif figure == "jsc" and np.median(values) < 0:
+            factor = -factor
         return cls(name=name, figure=figure, factor=factor)
 
     @property
@@ -76,6 +94,26 @@ class Output(pv.Frozen):
         if self.name.lower() == self.figure and self.factor == 1:
             return f"{pv.FIGURE_LABELS[self.figure]} ({pv.FIGURE_UNITS[self.figure]})"
         return self.name
+
+
+def outputs_of(columns: Mapping[str, pv.Floats]) -> tuple[Output, ...]:
+    """The outputs of a table. Its other figures tell a PCE that is a fraction from a low one."""
+    outputs = [Output.of(name, values) for name, values in columns.items()]
+    figures = {it.figure: it.factor * columns[it.name] for it in outputs}
+    if set(pv.FIGURES) <= figures.keys() and figures["pce"].max() <= 1:
+        product = figures["voc"] * figures["jsc"] * figures["ff"] / 100
+        if np.allclose(100 * figures["pce"], product, rtol=0.05, atol=0.1):
+            fraction = {"factor": 100.0}
+            outputs = [
+                it.model_copy(update=fraction) if it.figure == "pce" else it for it in outputs
+            ]
+    return tuple(outputs)
+
+
+def possible(outputs: Sequence[Output], predicted: pv.Floats) -> pv.Floats:
+    """Predictions (rows, outputs), with zero in place of a negative PCE, Voc, Jsc or FF."""
+    signs = np.array([it.factor if it.figure else 0.0 for it in outputs])
+    return np.where(signs * predicted < 0, 0.0, predicted)
 
 
 class Input(pv.Frozen):
@@ -136,9 +174,26 @@ class Input(pv.Frozen):
         index = {"": np.nan} | {it.lower(): place for place, it in enumerate(self.categories)}
         return np.array([index.get(str(cell).lower(), -1) for cell in cells], float)
 
-    def read(self, table: pv.Table) -> pv.Floats:
-        """The `values` of this input's column."""
-        return self.values((table.text if self.categories else table.numbers)(self.name))
+    def column_in(self, table: pv.Table) -> str | None:
+        """The column of a table that has this input's name, with any unit or none."""
+        label = label_and_unit(self.name)[0].lower()
+        same = [it for it in table.columns if it.lower() == self.name.lower()]
+        alike = same or [it for it in table.columns if table.label(it).lower() == label]
+        if len(alike) > 1 and self.name not in alike:
+            raise pv.PvoptError(f'{table.name}: "{alike[0]}" and "{alike[1]}" are the same input.')
+        return self.name if self.name in alike else next(iter(alike), None)
+
+    def cells_in(self, table: pv.Table, column: str, paths: pv.Paths | None) -> Any:
+        """A column's text, or its numbers in this input's unit. `paths` are its device's."""
+        if self.categories:
+            return table.text(column)
+        unit = unit_of(self.name, paths)
+        if not unit and table.unit(column):
+            raise pv.PvoptError(
+                f'{table.name}: "{column}" is in {table.unit(column)}, but the model\'s table gave '
+                f'"{self.name}" no unit. Give bare numbers, as in that table ({self.span()}).'
+            )
+        return table.numbers(column, unit or None)
 
     def cells(self, values: pv.Floats) -> Any:
         """The inverse of `values`."""
@@ -163,7 +218,9 @@ class Input(pv.Frozen):
         """The training range in words."""
         if self.categories:
             return ", ".join(self.categories)
-        return f"{self.min:g} to {self.max:g}" if self.varies else f"only {self.min:g}"
+        if not self.varies:
+            return f"only {self.min:g}"
+        return f"{'0, and ' * bool(self.zero)}{self.min:g} to {self.max:g}"
 
     def scaled(self, values: pv.Floats) -> pv.Floats:
         """The values on this input's scale."""

@@ -3,15 +3,34 @@
 import hashlib
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 import pvopt_core as pv
-from pvopt_surrogate.tables.columns import Input, Output, encode
+from pvopt_surrogate.tables.columns import (
+    Input,
+    Output,
+    encode,
+    figure_of,
+    label_and_unit,
+    outputs_of,
+    unit_of,
+)
 from pvopt_surrogate.tables.origin import Origin, recipe_of
-from pvopt_surrogate.tables.selection import ERROR, Names, choose_inputs, choose_outputs, named
+from pvopt_surrogate.tables.selection import (
+    ERROR,
+    WARNING,
+    Names,
+    check_some_succeeded,
+    choose_inputs,
+    choose_outputs,
+    named,
+    numbers_of,
+    remarks,
+)
 
 MIN_DESIGNS = 10
 _FEW_LEVELS = 4
@@ -85,18 +104,29 @@ def _check_size(name: str, count: int, which: str) -> None:
 
 
 def _results(table: pv.Table, outputs: Sequence[str], given: Any) -> tuple[pv.Floats, Any]:
-    """The outputs, and which rows have them all, their inputs `given`, and no error."""
-    results = np.column_stack([table.numbers(name) for name in outputs])
-    usable = np.isfinite(results).all(axis=1) & given
-    for column in table.columns:
-        if column.lower() == ERROR and not table.is_numeric(column):
-            usable &= table.text(column) == ""
+    """The outputs, and which rows have them all, their inputs `given`, and no error or warning."""
+    results = np.column_stack([numbers_of(table, name) for name in outputs])
+    usable = np.isfinite(results).all(axis=1) & given & (remarks(table, ERROR) == "")
     if not usable.all():
         log.info(
             "%s: %d of %d rows failed or have an empty cell, and are left out, row %d first.",
             *(table.name, (~usable).sum(), len(table), table.lines[usable.argmin()]),
         )
-    return results, usable
+    if (warned := usable & (remarks(table, WARNING) != "")).any():
+        first = warned.argmax()
+        log.warning(
+            "%s: %d of %d rows have a warning, and are left out. Row %d: %s",
+            *(table.name, warned.sum(), len(table), table.lines[first]),
+            remarks(table, WARNING)[first],
+        )
+    return results, usable & ~warned
+
+
+def _name_with_unit(table: pv.Table, column: str, paths: pv.Paths | None) -> tuple[str, str]:
+    """A column's name in the model, and its unit. A unit that only the cells had joins the name."""
+    if (unit := unit_of(column, paths)) or figure_of(column) or not table.unit(column):
+        return column, unit
+    return f"{column} ({table.unit(column)})", table.unit(column)
 
 
 def _input(name: str, cells: Any, declared: pv.Range | pv.Choice | None) -> Input:
@@ -112,18 +142,26 @@ def _input(name: str, cells: Any, declared: pv.Range | pv.Choice | None) -> Inpu
     return found
 
 
-def read_dataset(source: Any, inputs: Names = None, outputs: Names = None) -> Dataset:
-    """A training table. Columns that are not named are chosen by its record or their content."""
-    table = pv.read_table(source)
+def read_dataset(source: Any, inputs: Names = None, outputs: Names = None, **where: Any) -> Dataset:
+    """A training table. Columns that are not named are chosen by its record or their content.
+
+    `where` holds the `sheet` and `header_row` of `pv.read_table`.
+    """
+    table = pv.read_table(source, **where).without_summaries()
+    check_some_succeeded(table)
     _check_size(table.name, len(table), "at most")
     recipe = recipe_of(source, table)
+    paths = pv.Paths(recipe.origin.device) if recipe.origin else None
     input_names = named(table, inputs) or list(recipe.columns)
     output_names = choose_outputs(table, outputs, input_names)
     input_names = input_names or choose_inputs(table, output_names)
-    cells = {
-        name: table.numbers(name) if table.is_numeric(name) else table.text(name)
-        for name in input_names
-    }
+    cells = {}
+    for column in input_names:
+        if table.is_numeric(column):
+            name, unit = _name_with_unit(table, column, paths)
+            cells[name] = table.numbers(column, unit or None)
+        else:
+            cells[column] = table.text(column)
     given = [np.isfinite(it) if it.dtype.kind == "f" else it != "" for it in cells.values()]
     results, usable = _results(table, output_names, np.all(given, axis=0))
     _check_size(table.name, usable.sum(), "at most that have results")
@@ -134,16 +172,31 @@ def read_dataset(source: Any, inputs: Names = None, outputs: Names = None) -> Da
     designs = np.column_stack([it.values(cells[it.name][usable]) for it in found])
     _check_size(table.name, len(np.unique(designs, axis=0)), "with results")
     _remark_on_inputs(found, designs)
-    varying = _varying_outputs(table.name, output_names, results[usable], required=bool(outputs))
+    names = [_name_with_unit(table, it, None)[0] for it in output_names]
+    varying = _varying_outputs(table.name, names, results[usable], required=bool(outputs))
     return Dataset(
         table.name,
         tuple(found),
-        tuple(Output.of(name, values) for name, values in varying.items()),
+        _outputs(table, varying, usable),
         designs,
         np.column_stack(list(varying.values())),
         int((~usable).sum()),
         recipe.origin if set(input_names) == set(recipe.columns) else None,
     )
+
+
+def _outputs(table: pv.Table, columns: dict[str, pv.Floats], rows: Any) -> tuple[Output, ...]:
+    """The outputs in `columns`, whose units the table's other figures help to tell."""
+    others = {
+        it: numbers_of(table, it)[rows]
+        for it in table.columns
+        if figure_of(it) not in (None, *map(figure_of, columns)) and table.is_numeric(it)
+    }
+    with pv.located(table.name):
+        outputs = outputs_of(columns)
+    with suppress(pv.PvoptError):  # a fault in a column that is not wanted does no harm
+        outputs = outputs_of(columns | others)[: len(columns)]
+    return outputs
 
 
 def _varying_outputs(
@@ -176,18 +229,30 @@ def _remark_on_inputs(inputs: Sequence[Input], designs: pv.Floats) -> None:
 
 
 def read_test_rows(source: Any, training: Dataset) -> Dataset:
-    """The usable rows of another table, which has the columns of `training`."""
-    table = pv.read_table(source)
-    designs = np.column_stack([it.read(table) for it in training.inputs])
-    names = [it.name for it in training.outputs]
+    """The usable rows of another table, which has the columns of `training` in any units."""
+    table = pv.read_table(source).without_summaries()
+    paths = pv.Paths(training.origin.device) if training.origin else None
+    columns = [it.column_in(table) or table.find(it.name) for it in training.inputs]
+    inputs = list(zip(training.inputs, columns, strict=True))
+    designs = np.column_stack([it.values(it.cells_in(table, at, paths)) for it, at in inputs])
+    names = [
+        named(table, label_and_unit(it.name)[0] if it.name not in table.columns else it.name)[0]
+        for it in training.outputs
+    ]
     results, usable = _results(table, names, np.isfinite(designs).all(axis=1))
     if usable.sum() < 2:
         raise pv.PvoptError(f"{table.name}: has too few rows with results to test on.")
-    for it, values in zip(training.inputs, designs.T, strict=True):
-        for row in np.flatnonzero(usable & ~it.readable(values))[:1]:
+    for (it, column), values in zip(inputs, designs.T, strict=True):
+        if len(unreadable := np.flatnonzero(usable & ~it.readable(values))):
             raise pv.PvoptError(
-                f"{table.place(it.name, row)}: the model cannot take "
-                f'"{table.text(it.name)[row]}". It is trained on {it.span()}.'
+                f"{table.place(column, unreadable[0])}: the model cannot take "
+                f'"{table.text(column)[unreadable[0]]}". It is trained on {it.span()}.'
             )
+    own = _outputs(table, dict(zip(names, results[usable].T, strict=True)), usable)
+    for place, (theirs, ours) in enumerate(zip(own, training.outputs, strict=True)):
+        if ours.figure:
+            results[:, place] *= theirs.factor / ours.factor
+        elif unit := unit_of(ours.name, None):
+            results[:, place] = table.numbers(theirs.name, unit)
     test = replace(training, name=table.name, designs=designs, results=results)
     return test[usable]

@@ -44,7 +44,7 @@ def recipe_of(source: Any, table: pv.Table) -> Recipe:
         if record.get("n") == len(table):  # a table that was cut may no longer fill its ranges
             ranges = problem.vary
     paths = pv.Paths(device) if device else ()
-    added = [it for it in table.columns if it in paths and it not in {*columns, *tied}]
+    added = [it for it in table.columns if table.label(it) in paths and it not in {*columns, *tied}]
     if added or not set(columns) <= set(table.columns):
         log.warning("%s no longer has the columns of its record, which is not used.", table.name)
         return Recipe()

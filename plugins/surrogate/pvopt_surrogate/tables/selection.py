@@ -2,32 +2,56 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 import pvopt_core as pv
 from pvopt_surrogate.tables.columns import figure_of, is_result
+from pvopt_surrogate.tables.restated import restated
 
 Names = str | Sequence[str] | None
 """Column names, as a list or with commas between them."""
 
 ERROR = "error"
+WARNING = "warning"
 _COUNTER = r"#|id|index|no\.?|nr\.?|row|run|trial|sample|design|s[ln]?\.? ?no\.?|unnamed: \d+"
 
 log = logging.getLogger("pvopt")
 
 
 def named(table: pv.Table, names: Names) -> list[str]:
-    """The table's own spelling of each name. `pce` also finds a column such as `PCE (%)`."""
+    """The table's own spelling of each name. A unit may be left out, and `pce` also finds `eta`."""
     headers = {column.lower() for column in table.columns}
     found = []
     for item in [names] if isinstance(names, str) else names or ():
         for name in [item] if item.lower() in headers else item.split(","):
-            figure = name.strip().lower() not in headers and figure_of(name)
-            alike = [column for column in table.columns if figure and figure_of(column) == figure]
+            typed, figure = name.strip().lower(), figure_of(name)
+            alike = [
+                column
+                for column in (table.columns if typed not in headers else ())
+                if table.label(column).lower() == typed or (figure and figure_of(column) == figure)
+            ]
             found.append(alike[0] if len(alike) == 1 else table.find(name))
     return list(dict.fromkeys(found))
+
+
+def remarks(table: pv.Table, kind: str) -> np.ndarray:
+    """Each row's `error` or `warning`; empty where it has none."""
+    for column in table.columns:
+        if column.lower() == kind and not table.is_numeric(column):
+            return table.text(column)
+    return np.full(len(table), "")
+
+
+def check_some_succeeded(table: pv.Table) -> None:
+    """Refuse a table in which every row has an error, with the commonest."""
+    reasons = remarks(table, ERROR)
+    if len(reasons) and (reasons != "").all():
+        reason, count = Counter(reasons.tolist()).most_common(1)[0]
+        which = "every row" if count == len(table) else f"{count} of its {len(table)} rows"
+        raise pv.PvoptError(f"{table.name}: no row has results. In {which}, {reason}.")
 
 
 def choose_outputs(table: pv.Table, wanted: Names, inputs: Sequence[str]) -> list[str]:
@@ -38,6 +62,7 @@ def choose_outputs(table: pv.Table, wanted: Names, inputs: Sequence[str]) -> lis
         if figure_of(column) and column not in inputs and _filled(table, column).any()
     ]
     if not outputs:
+        check_some_succeeded(table)
         raise pv.PvoptError(
             f"{table.name}: no column holds PCE, Voc, Jsc or FF. Name the results with --outputs. "
             f"Its columns are: {', '.join(table.columns[:30])}."
@@ -50,12 +75,35 @@ def choose_outputs(table: pv.Table, wanted: Names, inputs: Sequence[str]) -> lis
 
 def choose_inputs(table: pv.Table, outputs: Sequence[str]) -> list[str]:
     """Every column that can describe a design. The user is told why any other is left out."""
-    candidates = [it for it in table.columns if it not in outputs and it.lower() != ERROR]
+    candidates = [
+        it for it in table.columns if it not in outputs and it.lower() not in (ERROR, WARNING)
+    ]
     reasons = {column: _objection(table, column, len(candidates)) for column in candidates}
+    figures = [
+        it for it in table.columns if it in outputs or (figure_of(it) and _is_full(table, it))
+    ]
+    cells = {column: typed_cells(table, column) for column, reason in reasons.items() if not reason}
+    for column in restated(cells, np.column_stack([numbers_of(table, it) for it in figures])):
+        reasons[column] = "it restates a result"
     for column, reason in reasons.items():
         if reason:
             log.info('The column "%s" is not an input: %s. --inputs can name it.', column, reason)
     return [column for column, reason in reasons.items() if not reason]
+
+
+def numbers_of(table: pv.Table, column: str) -> pv.Floats:
+    """A result in its header's unit. A figure whose header has none is in pvopt's."""
+    figure = figure_of(column) if table.label(column) == column else None
+    return table.numbers(column, pv.FIGURE_UNITS[figure] if figure else None)
+
+
+def typed_cells(table: pv.Table, column: str) -> np.ndarray:
+    """A column's numbers, or else its text."""
+    return table.numbers(column) if table.is_numeric(column) else table.text(column)
+
+
+def _is_full(table: pv.Table, column: str) -> bool:
+    return table.is_numeric(column) and 2 * _filled(table, column).sum() > len(table)
 
 
 def _filled(table: pv.Table, column: str) -> np.ndarray:

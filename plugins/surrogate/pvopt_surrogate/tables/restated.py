@@ -1,0 +1,66 @@
+"""Find the columns that were worked out from a table's results, whatever their names."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+import pvopt_core as pv
+
+_MOST_ROWS = 2000
+_EXACT = 0.999
+_DEPENDENT = 0.5
+
+
+def restated(candidates: Mapping[str, np.ndarray], results: pv.Floats) -> list[str]:
+    """The candidates that follow from the `results` (rows, figures), and were not freely chosen.
+
+    Results can pin down a true input too, as Jsc does the light's intensity. But a true input
+    does not follow from the other inputs, and a restated result does.
+    """
+    numbers = {name: it for name, it in candidates.items() if it.dtype.kind == "f"}
+    rows = np.flatnonzero(np.isfinite(np.column_stack([results, *numbers.values()])).all(axis=1))
+    rows = rows[:: max(1, len(rows) // _MOST_ROWS)]
+    varying = {name: it[rows] for name, it in candidates.items() if len(set(it[rows])) > 1}
+    if len(varying) < 2 or not results.size:
+        return []
+    results = results[rows]
+    suspects = [it for it in varying if it in numbers and _follows(varying[it], results)]
+    free = [name for name in varying if name not in suspects] or [suspects.pop(0)]
+    found = []
+    for name in suspects:
+        terms = np.column_stack([_terms(varying[it]) for it in free])
+        copies = any(np.allclose(varying[name], it, rtol=1e-3, atol=0) for it in results.T)
+        if copies or _explained(_ranks(varying[name]), terms) > _DEPENDENT:
+            found.append(name)
+        else:
+            free.append(name)
+    return found
+
+
+def _follows(column: pv.Floats, results: pv.Floats) -> bool:
+    """Whether a column is a sum or a product of results, or rises or falls with one alone."""
+    fits = [(column, results), *((_ranks(column), _ranks(it)) for it in results.T)]
+    if (nonzero := (column != 0) & results.all(axis=1)).any():
+        fits.append((np.log(abs(column[nonzero])), np.log(abs(results[nonzero]))))
+    return any(_explained(*it) > _EXACT for it in fits)
+
+
+def _ranks(values: np.ndarray) -> pv.Floats:
+    """From 0 to 1; equal values share a rank."""
+    return np.searchsorted(np.sort(values), values) / len(values)
+
+
+def _terms(values: np.ndarray) -> pv.Floats:
+    if values.dtype.kind == "f":
+        return np.column_stack([_ranks(values) ** power for power in (1, 2, 3)])
+    return np.asarray(values[:, None] == np.unique(values)[:200], float)
+
+
+def _explained(values: pv.Floats, terms: pv.Floats) -> float:
+    """The adjusted R² of a linear fit; zero if there are too few rows to tell."""
+    terms = np.column_stack([terms, np.ones(len(values))])
+    weights, _, rank, _ = np.linalg.lstsq(terms, values)
+    if len(values) < rank + 5 or not np.ptp(values):
+        return 0.0
+    residual = ((values - terms @ weights) ** 2).sum() / (len(values) - rank)
+    return float(1 - residual / values.var(ddof=1))
