@@ -10,6 +10,10 @@ from pvopt_core.files.text import COMMA_GROUPED, NUMBER, POINT_GROUPED
 from pvopt_core.files.units import convert, is_unit, same_unit
 
 BLANKS = ["", "na", "n/a", "nan", "null", "-"]
+SHEET = "sheet"
+"""Stands for the separator of a table that comes from a workbook."""
+FULL_WIDTH = {code + 0xFEE0: chr(code) for code in range(0x21, 0x7F)}
+"""The ASCII characters for those that East Asian keyboards type."""
 
 _MOST_SPELLINGS = 20
 
@@ -22,6 +26,9 @@ def parted(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     cells = cells.cast(pl.String).str.strip_chars()
     units = cells.clear(len(cells))
     rows = (cells.cast(pl.Float64, strict=False).is_null() & cells.is_not_null()).arg_true()
+    if len(rows):
+        narrow = {chr(code): it for code, it in FULL_WIDTH.items()}
+        cells = cells.scatter(rows, cells.gather(rows).str.replace_many(narrow))
     rows = rows.filter(~cells.gather(rows).str.contains(f"^{NUMBER}$"))
     if not len(rows):
         return cells, units
@@ -77,6 +84,15 @@ def decimal_marks(numbers: pl.Series) -> set[str]:
         if (decimal & ~could_be_thousands(numbers, mark)).any():
             marks.add(mark)
     return marks
+
+
+def without_grouping(numbers: pl.Series) -> pl.Series:
+    """`1,500` as `1500` beside a cell such as `45,000.5`, and `1.500` beside `45.000,5`."""
+    for mark, grouped in ((".", POINT_GROUPED), (",", COMMA_GROUPED)):
+        if numbers.str.contains(f"^[-+−]?{grouped}$").any() and mark not in decimal_marks(numbers):
+            plain = numbers.str.replace(mark, "", literal=True)
+            return plain.zip_with(could_be_thousands(numbers, mark), numbers)
+    return numbers
 
 
 def could_be_thousands(numbers: pl.Series, mark: str) -> pl.Series:

@@ -10,12 +10,14 @@ from pathlib import Path
 import polars as pl
 
 from pvopt_core.errors import PvoptError
+from pvopt_core.files.cells import SHEET
 from pvopt_core.files.text import NUMBER, read_text
 
 MAX_TABLE_BYTES = 1024 * 2**20
 MAX_COLUMNS = 2000
 HEAD_ROWS = 500
 """The separator and the header are sought among this many rows."""
+_LEAST_NUMERIC_LINES = 10
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,7 @@ class Grid:
 
     name: str
     cells: pl.DataFrame
-    separator: str = ""
-    """Empty for a sheet."""
+    separator: str = SHEET
     widths: tuple[int, ...] = ()
     """How many cells each of a text file's first lines has, empty ones too."""
 
@@ -41,16 +42,21 @@ def check_width(name: object, width: int) -> None:
         raise PvoptError(f"{name}: has more than the limit of {MAX_COLUMNS} columns.")
 
 
-def text_grid(path: Path) -> Grid:
-    """The cells of a file with commas, semicolons, tabs, bars or spaces between them."""
-    text = re.sub(r"(?m)\Asep=.$|^```\w*$", "", read_text(path, MAX_TABLE_BYTES))
-    separator = _separator(_head(text))
+def text_grid(path: Path, skipped: int = 0) -> Grid:
+    """The cells of a file with commas, semicolons, tabs, bars or spaces between them.
+
+    The first `skipped` lines are known to be notes, which say nothing of the separator.
+    """
+    text = read_text(path, MAX_TABLE_BYTES)
+    if text.startswith("sep=") or "```" in text:
+        text = re.sub(r"(?m)\Asep=.$|^```\w*$", "", text)
+    separator = _separator(_head(text, skipped)[skipped:])
     if separator == " ":  # lines of text stay whole, since names and notes hold spaces too
         lines = pl.Series([text]).str.split("\n").explode().str.strip_chars()
         tabbed = lines.str.replace_all(r"[ \t]+", "\t")
         text = tabbed.zip_with(lines.str.contains(rf"^{NUMBER}\s"), lines).str.join("\n").item()
         separator = "\t"
-    widths = tuple(map(len, csv.reader(_head(text), delimiter=separator)))
+    widths = tuple(map(len, csv.reader(_head(text, skipped), delimiter=separator)))
     check_width(path, max(widths, default=0))
     # A full-width first line keeps a short title row from setting the table's width.
     first = separator.join(map(str, range(max(widths, default=0) + 1)))
@@ -58,14 +64,16 @@ def text_grid(path: Path) -> Grid:
     return Grid(str(path), cells, separator, widths)
 
 
-def _head(text: str) -> list[str]:
-    return list(islice(io.StringIO(text[: 2**22]), HEAD_ROWS))
+def _head(text: str, skipped: int) -> list[str]:
+    return list(islice(io.StringIO(text[: 2**22]), skipped + HEAD_ROWS))
 
 
 def _separator(head: list[str]) -> str:
     """The first separator that splits the lower lines. Commas come late: they may be decimal."""
     lines = [line.strip(" \n") for line in head if line.strip(" \t\n;,")]
-    body = lines[len(lines) // 2 :]
+    numeric = [line for line in lines if re.match(r"[-+]?\.?\d", line)]
+    body = numeric if len(numeric) > _LEAST_NUMERIC_LINES else lines
+    body = body[len(body) // 2 :]
     spaced = [line for line in body if _is_spaced_numbers(line)]
     if 2 * len(spaced) > len(body):
         is_one_name = " " not in re.sub(r"\s*[(\[].*", "", lines[0])
@@ -81,5 +89,5 @@ def _separator(head: list[str]) -> str:
 def _is_spaced_numbers(line: str) -> bool:
     words = line.split(" ")
     # In "1,1 000" the comma may as well part two cells.
-    grouped = re.search(r",\d{1,3} \d{3}(?!\d|,\d+$)|^\d{1,3} \d{3},", line)
-    return len(words) > 1 and not grouped and all(re.fullmatch(NUMBER, it) for it in words if it)
+    has_commas = re.search(r", |,\d{1,3} \d{3}(?!\d|,\d+$)|^\d{1,3} \d{3},", line)
+    return len(words) > 1 and not has_commas and all(re.fullmatch(NUMBER, it) for it in words if it)

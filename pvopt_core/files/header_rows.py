@@ -4,13 +4,14 @@ import re
 from dataclasses import dataclass
 from itertools import groupby
 
-from pvopt_core.files.cells import BLANKS
+from pvopt_core.files.cells import BLANKS, FULL_WIDTH
 from pvopt_core.files.text import NUMBER
 from pvopt_core.files.units import has_unit, is_unit
 
 Row = tuple[str | None, ...]
 
 _NUMBER_OR_ERROR = re.compile(rf"{NUMBER}|#[A-Z/0]+[!?]|#N/A")
+_SPOILT_NUMBER = re.compile(r"\d[.,．]\d+$|^[~<>≈]? ?\d|^-?inf$")
 _NO_NAME = (*BLANKS, "none", "flatband")
 _NO_UNIT = ("-", "–", "[-]", "(-)", "[]", "()")
 
@@ -70,6 +71,17 @@ def find_header(head: list[Row]) -> int | None:
     return None if numeric_columns(head[: widest + 1]) else widest
 
 
+def notes_above(head: list[Row]) -> int:
+    """How many single cells of text stand above several columns of numbers that have no header."""
+    first = next((at for at, row in enumerate(head) if width(row) > 1), 0)
+    return 0 if numeric_columns(head[:first]) else first
+
+
+def _is_setting(row: Row) -> bool:
+    """Whether a row is a single note such as `Area: 0.1 cm2`."""
+    return width(row) == 1 and bool(re.search("[:=]", row[0] or ""))
+
+
 def _blocks(head: list[Row]) -> list[_Block]:
     blocks: list[_Block] = []
     above: list[int] = []
@@ -96,8 +108,10 @@ def _best_header(head: list[Row], rows: list[int], numeric: set[int]) -> int | N
     for row in rows:
         named = sum((head[row][it] or "").lower() not in _NO_NAME for it in numeric)
         holds_units = row > rows[0] and _is_unit_row(head[row], head[row - 1], numeric)
-        if 2 * named >= len(numeric) and not holds_units:
-            ranks.append((named, width(head[row]), row))
+        is_note = holds_units or (len(numeric) > 1 and _is_setting(head[row]))
+        if 2 * named >= len(numeric) and not is_note:
+            is_data = any(_SPOILT_NUMBER.search(head[row][it] or "") for it in numeric)
+            ranks.append((named, width(head[row]), not is_data, row))
     return max(ranks)[-1] if ranks else None
 
 
@@ -106,14 +120,15 @@ def _is_unit_row(row: Row, names: Row, numeric: set[int]) -> bool:
     cells = [cell for at in numeric if (cell := row[at]) and cell not in _NO_UNIT]
     units = [it for it in cells if is_unit(it.strip("[]")) or it[0] + it[-1] in ("[]", "()")]
     named = all(name or not cell for name, cell in zip(names, row, strict=True))
-    only_dashes = width(row) == width(names) > 1 and set(row) <= {None, *_NO_UNIT}
+    only_dashes = width(names) > 1 and set(row) <= {None, *_NO_UNIT}
     is_most = bool(units) and 2 * len(units) >= len(cells)
     return named and (only_dashes or is_most) and not numeric_columns([row])
 
 
 def with_units(head: list[Row], top: int) -> tuple[int, Row]:
     """The first row of data, and the header with any row of units under it joined on."""
-    names = tuple(name and " ".join(re.sub(r"^# (?=\w)", "", name).split()) for name in head[top])
+    typed = (name and re.sub(r"^# (?=\w)", "", name.translate(FULL_WIDTH)) for name in head[top])
+    names = tuple(name and " ".join(name.split()) for name in typed)
     units = head[top + 1] if top + 1 < len(head) else None
     if not units or not _is_unit_row(units, names, numeric_columns(head[top + 2 :])):
         return top + 1, names
@@ -128,7 +143,7 @@ def with_spaced_names_parted(head: list[Row]) -> list[Row]:
     """Part lines such as `V (V)  J (mA/cm2)` that stand just above several columns of numbers."""
     parted = list(head)
     for index, row in enumerate(head):
-        if width(row) != 1 or not row[0]:
+        if width(row) != 1 or not row[0] or _is_setting(row):
             continue
         below = (len(numeric_columns([it])) for it in head[index + 1 : index + 3])
         if names := _spaced_names(row[0].lstrip("# "), max(below, default=0)):

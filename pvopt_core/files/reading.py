@@ -3,17 +3,20 @@
 import csv
 import logging
 from collections import Counter
+from numbers import Integral
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from pvopt_core.errors import PvoptError, located
+from pvopt_core.files.cells import SHEET
 from pvopt_core.files.grids import HEAD_ROWS, MAX_TABLE_BYTES, Grid, text_grid
 from pvopt_core.files.header_rows import (
     Row,
     find_header,
     holds_table,
+    notes_above,
     numeric_columns,
     width,
     with_spaced_names_parted,
@@ -28,8 +31,10 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 log = logging.getLogger("pvopt")
 
 
-def read_cells(path: Path, sheet: str | int | None) -> Grid | Table:
+def read_cells(path: Path, sheet: str | int | None, header_row: int | None) -> Grid | Table:
     """The cells of a text file or a sheet. A Parquet file is a table already."""
+    if header_row is not None and not (isinstance(header_row, Integral) and header_row >= 0):
+        raise PvoptError(f"{path}: the header's row is a whole number from 1, or 0 for no header.")
     if path.suffix.lower() in _WORKBOOKS:
         with open_workbook(path) as sheets:
             return sheets[_chosen_sheet(path, sheets, sheet)]()
@@ -38,7 +43,7 @@ def read_cells(path: Path, sheet: str | int | None) -> Grid | Table:
     check_file(path, MAX_TABLE_BYTES)
     try:
         if path.suffix.lower() != ".parquet":
-            return text_grid(path)
+            return text_grid(path, (header_row or 1) - 1)
         frame = pl.read_parquet(path, glob=False)
     except (pl.exceptions.PolarsError, csv.Error) as error:
         reason = str(error).splitlines()[0]
@@ -72,15 +77,16 @@ def table_in(grid: Grid, header_row: int | None = None, *, instrument: bool = Fa
     lines = _filled_rows(cells) + 1
     if not len(lines):
         raise PvoptError(f"{grid.name}: is empty.")
-    cells = cells[lines - 1]
+    cells = cells[lines - 1] if len(lines) < cells.height else cells
     with located(grid.name):
         top = _given_header(lines, header_row) if header_row is not None else None
         head = cells.head(HEAD_ROWS + (top or 0)).rows()
         if grid.separator == "\t":
             head = with_spaced_names_parted(head)
         top = find_header(head) if header_row is None else top
-        start, header = (0, (None,) * cells.width) if top is None else with_units(head, top)
-        notes = tuple("\t".join(filter(None, row)) for row in head[: top or 0])
+        above = notes_above(head) if top is None else top
+        start, header = (above, (None,) * cells.width) if top is None else with_units(head, top)
+        notes = tuple("\t".join(filter(None, row)) for row in head[:above])
         if top is not None and not instrument:
             _check_header(header, grid, lines[top], cells[start:], lines[start:])
     if numeric_columns(head[: top or 0]) and header_row is None and not instrument:
@@ -95,14 +101,19 @@ def table_in(grid: Grid, header_row: int | None = None, *, instrument: bool = Fa
         raise PvoptError(f"{grid.name}: give each column a name of its own.")
     frame = pl.DataFrame(columns)
     table = Table(grid.name, frame, lines[start:], top is not None, grid.separator, notes)
-    if not grid.separator:
+    if grid.separator == SHEET:
         _check_formulas(table)
     return table
 
 
 def _tidied(cells: pl.DataFrame) -> pl.DataFrame:
-    stripped = pl.all().str.strip_chars().str.replace(f"^'({FORMULA_START})", "$1")
-    return cells.select(stripped.replace("", None))
+    """Cells without outer spaces, or the apostrophe that keeps text from being a formula."""
+    columns = []
+    for column in cells.select(pl.all().str.strip_chars()):
+        if column.str.starts_with("'").any():
+            column = column.str.replace(f"^'({FORMULA_START})", "$1")
+        columns.append(column.replace("", None) if (column == "").any() else column)
+    return pl.DataFrame(columns)
 
 
 def _filled_rows(cells: pl.DataFrame) -> np.ndarray:
@@ -112,8 +123,6 @@ def _filled_rows(cells: pl.DataFrame) -> np.ndarray:
 
 
 def _given_header(lines: np.ndarray, header_row: int) -> int | None:
-    if not isinstance(header_row, int | np.integer) or header_row < 0:
-        raise PvoptError("the header's row is a whole number from 1, or 0 if there is no header.")
     if header_row and header_row not in lines:
         raise PvoptError(f"row {header_row} is empty, so it cannot be the header.")
     return int(np.searchsorted(lines, header_row)) if header_row else None

@@ -10,7 +10,14 @@ import polars as pl
 
 from pvopt_core.arrays import Floats, to_pandas
 from pvopt_core.errors import PvoptError, did_you_mean, located
-from pvopt_core.files.cells import could_be_thousands, could_share_unit, decimal_marks, parted
+from pvopt_core.files.cells import (
+    SHEET,
+    could_be_thousands,
+    could_share_unit,
+    decimal_marks,
+    parted,
+    without_grouping,
+)
 from pvopt_core.files.headers import is_rescaled, split_header
 from pvopt_core.files.text import NUMBER, parse_number
 from pvopt_core.files.units import convert
@@ -89,9 +96,10 @@ class Table:
 
     def is_numeric(self, column: str) -> bool:
         """Whether most filled cells are numbers, so that any other cell is a mistake."""
-        if self.frame[self.find(column)].dtype.is_numeric():
+        if (numbers := self._parted(column)[0].drop_nulls()).dtype.is_numeric():
             return True
-        numbers = self._parted(column)[0].drop_nulls()
+        if not numbers.cast(pl.Float64, strict=False).has_nulls():
+            return True
         numbers = numbers.filter(numbers.str.to_lowercase() != "nan")
         return 2 * int(numbers.str.contains(f"^{NUMBER}$").sum()) >= len(numbers)
 
@@ -210,21 +218,12 @@ class Table:
         numbers = self._parted(column)[0]
         if numbers.dtype.is_numeric():
             return numbers.cast(pl.Float64).to_numpy().copy()
-        points = could_be_thousands(numbers, ".")
-        has_commas = numbers.str.contains(",", literal=True).any()
-        if points.any() or has_commas:
-            marks = decimal_marks(numbers) or self._shared_marks
-            if points.any() and "," in marks:
-                reason = "decimal commas. Write it without the point, or with a comma"
-                raise self._ambiguous(column, points.arg_true()[0], reason)
-            if points.any() and self.separator == ";" and not marks:
-                reason = "semicolons. Write it without the point, or with a decimal comma"
-                raise self._ambiguous(column, points.arg_true()[0], reason)
-            if "," in marks:
-                plain = numbers.str.replace(",", ".", literal=True)
-                numbers = plain.zip_with(
-                    plain.cast(pl.Float64, strict=False).is_not_null(), numbers
-                )
+        if numbers.str.contains(",", literal=True).any():
+            numbers = without_grouping(numbers)
+        self._check_points(column, numbers)
+        if numbers.str.contains(",", literal=True).any() and "," in self._marks(numbers):
+            plain = numbers.str.replace(",", ".", literal=True)
+            numbers = plain.zip_with(plain.cast(pl.Float64, strict=False).is_not_null(), numbers)
         cast = numbers.cast(pl.Float64, strict=False)
         values, known = cast.to_numpy().copy(), dict[str, float]()
         rows = (cast.is_null() & numbers.is_not_null()).arg_true()
@@ -235,12 +234,34 @@ class Table:
             values[row] = known[typed]
         return values
 
+    def _check_points(self, column: str, numbers: pl.Series) -> None:
+        """Refuse `1.500` where its point may group thousands."""
+        if not (points := could_be_thousands(numbers, ".")).any():
+            return
+        marks, remedy = self._marks(numbers), "Write it without the point, or with a decimal comma"
+        if "," in marks:
+            raise self._ambiguous(column, points.arg_true()[0], f"decimal commas. {remedy}")
+        if not marks and self.separator == ";":
+            raise self._ambiguous(column, points.arg_true()[0], f"semicolons. {remedy}")
+        padded = points & numbers.str.ends_with("0")
+        if not marks and self.separator not in ("", ",") and padded.any():
+            reason = (
+                "numbers that do not show the decimal mark. Drop the point, or the zeros at the end"
+            )
+            raise self._ambiguous(column, padded.arg_true()[0], reason)
+
+    def _marks(self, numbers: pl.Series) -> set[str]:
+        return decimal_marks(numbers) or self._shared_marks
+
     @cached_property
     def _shared_marks(self) -> set[str]:
         """The decimal marks of all columns. Between commas, a cell with one may be a label."""
         if self.separator in ("", ","):
             return set()
-        return set().union(*(decimal_marks(self._parted(it)[0]) for it in self.columns))
+        columns = [self._parted(it)[0] for it in self.columns]
+        if self.separator == SHEET:  # only text keeps a last zero, and so shows how people type
+            columns = [it.filter(it.str.contains(r"\.\d*0$")) for it in columns]
+        return set().union(*map(decimal_marks, columns))
 
     def _ambiguous(self, column: str, row: int | np.integer, beside: str) -> PvoptError:
         cell = self.text(column)[row]

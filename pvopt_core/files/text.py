@@ -58,7 +58,8 @@ def read_text(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
 
 def read_toml(path: str | Path) -> dict[str, Any]:
     """The content of a TOML file, which may hold pasted spaces and Windows paths."""
-    text = _TOML_PIECE.sub(_as_meant, read_text(path, 8 * 2**20))
+    text = re.sub(r"\A```\w*|\n```\s*\Z", "", read_text(path, 8 * 2**20))
+    text = _TOML_PIECE.sub(_as_meant, text)
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

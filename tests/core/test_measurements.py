@@ -45,6 +45,7 @@ LAYOUTS = {
     "area in mm2": "Pixel area (mm²);9\nDelay (s);0,1\nU [V];I [A]\n"
     + rows(V, -J * 9e-5, gap=";").replace(".", ","),
     "area below": "Voltage (V),Current (uA)\n" + rows(V, J * 40) + "\nActive area,0.04 cm2\n",
+    "long notes": "".join(f"key {it}: {it}\n" for it in range(300)) + "V,mA/cm2\n" + rows(V, J),
     "comments and spaces": "# 3 May, 25 C\n# V (V)  J (A/m2)\n" + rows(V, 10 * J, gap="   "),
     "time and power": "Time (s),Voltage (mV),J (mA/cm²),P (mW/cm²)\n"
     + rows(V + 1, 1e3 * V, J, V * J),
@@ -59,6 +60,23 @@ LAYOUTS = {
 def test_every_layout_gives_the_same_curve(layout, name):
     curve = loaded(LAYOUTS[layout], name)
     np.testing.assert_allclose([curve.voltage, curve.current], [V, J], rtol=1e-6, atol=1e-9)
+
+
+def test_notes_may_stand_above_numbers_without_a_header():
+    curve = loaded("Sample: A\nArea: 0.1 cm2\n" + tabbed(V, J / 10), current_unit="mA")
+    np.testing.assert_allclose(curve.current, J, rtol=1e-6)
+
+
+def test_a_named_header_may_follow_any_number_of_notes():
+    curve = loaded("a\tb\n" * 700 + "V,mA/cm2\n" + rows(V, J), header_row=701)
+    np.testing.assert_allclose(curve.current, J, rtol=1e-6)
+
+
+def test_absolute_values_may_end_just_past_voc():
+    kept = V < 0.97
+    np.testing.assert_allclose(
+        pv.load_measurement({"V": V[kept], "A/m2": abs(10 * J[kept])}).current, J[kept]
+    )
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,11 @@ def designs(text):
         ("T\n300\n50 °C\n", "T", [300, 323.15]),
         ("p.thickness;Rsh\n0,5;1 500\n1;12 000\n", "Rsh", [1500, 12000]),
         ("p.thickness;Rsh\n0.5;1.500\n", "Rsh", [1.5]),
+        ('Rsh,T\n"1,500",300\n"45,000.5",300\n', "Rsh", [1500, 45000.5]),
+        ("Rsh;T\n1.500;300\n45.000,5;300\n", "Rsh", [1500, 45000.5]),
+        ("Rs, T\n1, 300\n2, 310\n", "T", [300, 310]),
+        ("T （℃）,Rs\n２５,1\n", "T", [298.15]),
+        ("case,Rs\n,-\na,1\n", "Rs", [1]),
         ("p.thickness;Rsh\n0,5;1.500,5\n", "Rsh", [1500.5]),
     ],
 )
@@ -54,6 +59,8 @@ def test_designs_are_converted_to_the_parameter_s_unit(text, path, expected):
         ("p.thickness;Rsh\n1;1.500\n2;12.000\n", 'row 2, column "Rsh": "1.500" is ambiguous'),
         ("p.thickness;Rsh\n1;800\n2;2.000\n", 'row 3, column "Rsh": "2.000" is ambiguous'),
         ("p.thickness\tRsh\n0,5\t1.500\n", '"1.500" is ambiguous beside decimal commas'),
+        ("p.thickness\tRsh\n1\t1.500\n2\t800\n", '"1.500" is ambiguous'),
+        ("case,Rs\na,about 1.5\nb,2\n", 'row 2, column "Rs": "about 1.5" is not a number'),
         ("p.thickness\n100\n200\n300nm\n", '"100" is ambiguous beside "300nm"'),
         ("p.thickness\n0.5\n150\n300nm\n", '"150" is ambiguous'),
         ("T\n25\n50 °C\n", '"25" is ambiguous'),
@@ -97,6 +104,13 @@ def test_a_workbook_s_cell_means_what_it_shows(value, shown_as, unit, expected):
     book.active["A2"].number_format = shown_as
     book.save("book.xlsx")
     assert pv.read_table("book.xlsx").numbers("x", unit) == pytest.approx([expected])
+
+
+def test_a_point_in_a_workbook_is_doubtful_only_in_text():
+    pv.write_table("book.xlsx", {"number": [1.125, 2.375], "text": ["1.500", "12.000"]})
+    assert pv.read_table("book.xlsx").numbers("number").tolist() == [1.125, 2.375]
+    with pytest.raises(pv.PvoptError, match="ambiguous"):
+        pv.read_table("book.xlsx").numbers("text")
 
 
 def test_fractions_beside_percentages_are_ambiguous():
@@ -149,9 +163,10 @@ def test_slightly_negative_values_are_zero(noise):
     assert pv.load_absorption(saved(f"nm,1/cm\n400,1e5\n900,{1e4 * noise}\n")).value == (1e5, 0)
 
 
-def test_a_very_negative_value_is_refused():
+@pytest.mark.parametrize("row", ["400,-0.5", "400,inf", "inf,1", "400,"])
+def test_a_row_that_is_no_light_is_refused(row):
     with pytest.raises(pv.PvoptError, match="row 2"):
-        pv.load_spectrum(saved("nm,W/m2/nm\n400,-0.5\n500,1\n"))
+        pv.load_spectrum(saved(f"nm,W/m2/nm\n{row}\n500,1\n"))
 
 
 def test_tables_in_pvopt_s_own_units_do_not_import_pint():

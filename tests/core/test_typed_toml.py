@@ -28,6 +28,10 @@ def test_a_windows_path_keeps_its_backslashes(path):
     assert parsed(text) == {"a": path, "b": {"file": path}, "c": [path]}
 
 
+def test_a_code_fence_is_dropped():
+    assert parsed("```toml\na = 1\n```\n") == {"a": 1}
+
+
 def test_escapes_in_prose_still_work():
     assert parsed(r'name = "a\tb \u00b5 \"c\""') == {"name": 'a\tb µ "c"'}
 

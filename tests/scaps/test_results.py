@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import pvopt_core as pv
@@ -115,3 +116,14 @@ def test_a_batch_without_figures_says_why(told, text, reason):
     (notice,) = told
     assert "2 of its 2 calculations have no figures" in notice
     assert reason in notice
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".csv"])
+@pytest.mark.parametrize("steps", [1, 3])
+def test_a_result_reads_the_same_after_a_spreadsheet_saved_it(steps, suffix):
+    original = written(*map(block, range(1, steps + 1)))
+    cells = pd.DataFrame(line.split("\t") for line in pv.read_text(original).split("\n"))
+    save = cells.to_excel if suffix == ".xlsx" else cells.to_csv
+    save(f"saved{suffix}", header=False, index=False)
+    expected = pv.read_table(original).to_pandas()
+    pd.testing.assert_frame_equal(pv.read_table(f"saved{suffix}").to_pandas(), expected)

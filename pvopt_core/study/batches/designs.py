@@ -66,7 +66,8 @@ def simulate_designs(
     device, table = load_device(device), read_table(designs).without_summaries()
     paths, columns, names, others = Paths(device), {}, [], []
     for column in table.columns:
-        name = column if structure_location(device, column) else table.label(column)
+        is_path = structure_location(device, column) or column in paths
+        name = column if is_path else table.label(column)
         if name in names:
             raise PvoptError(f'{table.name}: two columns give "{name}".')
         if structure_location(device, column):

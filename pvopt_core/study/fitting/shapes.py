@@ -55,8 +55,9 @@ def with_signs(voltage: Floats, current: Floats, is_absolute: bool) -> Floats:
         order = np.argsort(volts * np.sign(volts[size.argmin()]))
         volts, size = volts[order], size[order]
         least = int(size.argmin())
-        rebounds = size[least:].max() - size[least] > 0.1 * size[abs(volts).argmin()]
-        if least < 2 or not (rebounds or (is_absolute and size[least] < 0.5 * size[0])):
+        rebound = (size[least:].max() - size[least]) / (size[abs(volts).argmin()] or 1)
+        nears_zero = size[least] < 0.5 * size[0]
+        if least < 2 or not (rebound > 0.1 or (nears_zero and (is_absolute or rebound > 0))):
             continue
         # The least current itself has the sign that its neighbours lead to.
         near = [it for it in (least - 2, least - 1, least + 1) if it < len(size)]

@@ -67,7 +67,7 @@ def open_table(
     else:
         found = source if isinstance(source, Table) else Table.of(source)
     if found is None:
-        found = read_cells(Path(source), sheet)
+        found = read_cells(Path(source), sheet, header_row)
     if isinstance(found, Table):
         if sheet is not None or header_row is not None:
             raise PvoptError(f"{found.name}: has no sheet or header row to choose.")
@@ -142,9 +142,9 @@ def _two_columns(
     x = convert(table.numbers(names[0]), x_unit, axis)
     values = convert(table.numbers(names[1]), unit, fitting)
     noise = _NOISE * values[np.isfinite(values)].max(initial=0)
-    for name, sound in zip(names, (x > 0, values >= -noise), strict=True):
-        if not sound.all():
-            raise PvoptError(f"{table.place(name, sound.argmin())}: is empty, or too low.")
+    for name, numbers, allowed in zip(names, (x, values), (x > 0, values >= -noise), strict=True):
+        if not (sound := allowed & np.isfinite(numbers)).all():
+            raise PvoptError(f"{table.place(name, sound.argmin())}: must be a positive number.")
     if count := np.count_nonzero(values < 0):
         log.info("%s: took %d slightly negative values for zero.", table.name, count)
     wavelength = HC / x if axis == "eV" else x
