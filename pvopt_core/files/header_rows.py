@@ -71,6 +71,12 @@ def find_header(head: list[Row]) -> int | None:
     return None if numeric_columns(head[: widest + 1]) else widest
 
 
+def other_header(head: list[Row], top: int) -> int | None:
+    """The header of another table above row `top`, which is more than a list of settings."""
+    above = _blocks(head[:top])
+    return next((it.top for it in above if len(it.columns) > 1), None)
+
+
 def notes_above(head: list[Row]) -> int:
     """How many single cells of text stand above several columns of numbers that have no header."""
     first = next((at for at, row in enumerate(head) if width(row) > 1), 0)

@@ -18,6 +18,7 @@ from pvopt_core.files.header_rows import (
     holds_table,
     notes_above,
     numeric_columns,
+    other_header,
     width,
     with_spaced_names_parted,
     with_units,
@@ -89,7 +90,12 @@ def table_in(grid: Grid, header_row: int | None = None, *, instrument: bool = Fa
         notes = tuple("\t".join(filter(None, row)) for row in head[:above])
         if top is not None and not instrument:
             _check_header(header, grid, lines[top], cells[start:], lines[start:])
-    if numeric_columns(head[: top or 0]) and header_row is None and not instrument:
+    if top and header_row is None and not instrument and numeric_columns(head[:top]):
+        if (other := other_header(head, top)) is not None:
+            raise PvoptError(
+                f"{grid.name}: rows {lines[other]} and {lines[top]} each head a table. Keep one of "
+                f"them, or read the second with --header-row {lines[top]}."
+            )
         log.info("%s: row %d is the header. --header-row names another.", grid.name, lines[top])
     counts, columns = Counter(header), []
     for number, (name, column) in enumerate(zip(header, cells[start:], strict=True), 1):

@@ -30,7 +30,7 @@ FORMULA_START = r"[=+\-@\t\r]"
 
 _SUMMARY = (
     r"(grand |sub-?)?totals?|sum|mean|average|avg|median|std|st(andard|d)?\.? ?dev(iation)?"
-    r"|summe|gesamt|mittelwert|moyenne|promedio"
+    r"|summe|gesamt|mittelwert|moyenne|promedio|[Σ∑]"
 )
 _EXTREME = r"min(imum)?|max(imum)?|count|sd"
 
@@ -113,20 +113,20 @@ class Table:
             return unit
         return next(iter(self._parted(column)[1].drop_nulls()), "")
 
-    def numbers(self, column: str, unit: str | None = None) -> Floats:
+    def numbers(self, column: str, unit: str | None = None, *, is_name: bool = False) -> Floats:
         """A column as numbers in `unit`, or else in its own. An empty cell is NaN.
 
         Bare numbers are in the header's unit, or else in `unit`. Text and whatever is ambiguous
-        are refused, with the cell.
+        are refused, with the cell. If the header `is_name` only, the A of `N_A` is no unit.
         """
         column = self.find(column)
-        if unit is not None and is_rescaled(column):
+        if unit is not None and not is_name and is_rescaled(column):
             raise PvoptError(
                 f'{self.name}: the column "{column}" holds a logarithm or has a factor, which is '
                 "not read. Give the quantity itself, with its unit."
             )
         values, units = self._values(column), self._parted(column)[1]
-        own = split_header(column)[1] or unit
+        own = unit if is_name else split_header(column)[1] or unit
         wanted = self.unit(column) if unit is None else unit
         bare = units.is_null().to_numpy() & ~np.isnan(values)
         converted = values.copy()
@@ -180,7 +180,7 @@ class Table:
         """Which rows sum up others, by a label such as `Total` or `Mean`."""
         found = np.zeros(len(self), bool)
         for cells in self.frame.select(pl.col(pl.String)):
-            pattern = rf"(?i)^({_SUMMARY}|{_EXTREME})[.:]?( ?\(.*\):?)?$"
+            pattern = rf"(?i)^({_SUMMARY}|{_EXTREME})[.:]?( ?\(.*\):?| (of|over) .*)?$"
             if not len(rows := cells.str.contains(pattern).arg_true().to_numpy()):
                 continue
             labels = cells.gather(rows)

@@ -109,7 +109,7 @@ def test_a_formula_gives_its_stored_value():
     "rows",
     [
         [*ROWS, ["Total", 2.5]],
-        [*ROWS, [], ["Average:", "=AVERAGE(B2:B3)"], ["Max", 2]],
+        [*ROWS, [], ["Average:", "=AVERAGE(B2:B3)"], ["Max of all", 2]],
         [["p.thickness", "Rs"], [0.5, 1], [2, 1], ["Sum", 2]],
     ],
     ids=["total", "statistics", "label among the numbers"],

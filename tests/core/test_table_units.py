@@ -30,6 +30,7 @@ def designs(text):
         ("p.thickness [Å]\n5000\n", "p.thickness", [0.5]),
         ("p.thickness,temperature,Rs\nnm,K,-\n500,350,1\n", "p.thickness", [0.5]),
         ("temperature (K),series_resistance (ohm cm2)\n350,10\n", "series_resistance", [10]),
+        ("R_s,p.N_A\n2,1e16\n", "p.N_A", [1e16]),
         ("T (°C),Rs\n25,1\n", "T", [298.15]),
         ("p.NA / m-3\n1e22\n", "p.NA", [1e16]),
         ("Rsh (kΩ·cm²)\n2\n", "Rsh", [2000]),
@@ -72,6 +73,7 @@ def test_designs_are_converted_to_the_parameter_s_unit(text, path, expected):
         ("p.NA (1e16 cm-3)\n2\n", "factor"),
         ("p.thickness,Nt\n1,1e16\n", "p.Nt"),
         ("p.thickness,Eg (eV)\n1,1.4\n", "p.Eg"),
+        ("Rs,Rsh\n1,200\n\nRs,T\n1,300\n2,310\n", "rows 1 and 4 each head a table"),
         ("Rs,series_resistance\n1,2\n", "cannot both be given"),
     ],
 )

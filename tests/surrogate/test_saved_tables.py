@@ -58,6 +58,12 @@ def test_typed_numbers_are_numbers(clean, column, typed):
     np.testing.assert_allclose(model.rows.test_results, reference.rows.test_results)
 
 
+@pytest.mark.parametrize("form", ["{} ± 5", "~{}", "{}D+00"])
+def test_what_is_nearly_a_number_is_no_category(clean, form):
+    with pytest.raises(pv.PvoptError, match=r'row 1, column "Rsh": .* is not a number'):
+        quick(clean.assign(Rsh=clean.Rsh.map(form.format)))
+
+
 def test_designs_to_predict_may_have_another_unit(clean):
     model = quick(clean.rename(columns={"d": "d (nm)"}))
     expected = predict(model, {"d (nm)": [1500], "Rsh": [2000]}).PCE[0]
@@ -70,8 +76,9 @@ def test_designs_to_predict_may_have_another_unit(clean):
     [
         ("Pout (mW/cm2)", lambda it: it.PCE),
         ("score", lambda it: (it.PCE * 10).round(2)),
+        ("best", lambda it: it.PCE.round(1)),
         ("merit", lambda it: it.Voc * it.Jsc),
-        ("deficit", lambda it: 1.5 - it.Voc + 0 * it.Jsc),
+        ("deficit", lambda it: 1.5 - it.Voc),
         ("rank", lambda it: it.PCE.rank()),
         ("incident_power", lambda it: 50 + it.d % 7),
     ],

@@ -41,9 +41,9 @@ def _without_brackets(header: str) -> str:
 
 def _numbers(table: "Table", column: str, name: str, parameter: Parameter) -> Floats:
     """A parameter's column, in the parameter's unit."""
-    if (parameter.reciprocal or parameter.scale != 1) and table.unit(column):
+    if (parameter.reciprocal or parameter.scale != 1) and name != column:
         raise PvoptError(f'{table.name}: "{name}" takes bare numbers, in its file\'s own unit.')
-    return table.numbers(column, parameter.unit)
+    return table.numbers(column, parameter.unit, is_name=name == column)
 
 
 def simulate_designs(

@@ -27,6 +27,7 @@ from pvopt_surrogate.tables.selection import (
     check_some_succeeded,
     choose_inputs,
     choose_outputs,
+    holds_numbers,
     named,
     numbers_of,
     remarks,
@@ -157,7 +158,7 @@ def read_dataset(source: Any, inputs: Names = None, outputs: Names = None, **whe
     input_names = input_names or choose_inputs(table, output_names)
     cells = {}
     for column in input_names:
-        if table.is_numeric(column):
+        if holds_numbers(table, column):
             name, unit = _name_with_unit(table, column, paths)
             cells[name] = table.numbers(column, unit or None)
         else:

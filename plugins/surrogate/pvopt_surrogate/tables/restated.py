@@ -29,8 +29,10 @@ def restated(candidates: Mapping[str, np.ndarray], results: pv.Floats) -> list[s
     found = []
     for name in suspects:
         terms = np.column_stack([_terms(varying[it]) for it in free])
-        copies = any(np.allclose(varying[name], it, rtol=1e-3, atol=0) for it in results.T)
-        if copies or _explained(_ranks(varying[name]), terms) > _DEPENDENT:
+        if (
+            _is_copy(varying[name], results)
+            or _explained(_ranks(varying[name]), terms) > _DEPENDENT
+        ):
             found.append(name)
         else:
             free.append(name)
@@ -42,7 +44,15 @@ def _follows(column: pv.Floats, results: pv.Floats) -> bool:
     fits = [(column, results), *((_ranks(column), _ranks(it)) for it in results.T)]
     if (nonzero := (column != 0) & results.all(axis=1)).any():
         fits.append((np.log(abs(column[nonzero])), np.log(abs(results[nonzero]))))
-    return any(_explained(*it) > _EXACT for it in fits)
+    return _is_copy(column, results) or any(_explained(*it) > _EXACT for it in fits)
+
+
+def _is_copy(column: pv.Floats, results: pv.Floats) -> bool:
+    """Whether a column is one of the results, perhaps with fewer decimals."""
+    # A switch of 0 and 1 could equal a rounded Voc by chance.
+    decimals = (0, 1, 2, 3, 12) if len(np.unique(column)) > 3 else (12,)
+    copies = (it.round(count) for it in results.T for count in decimals)
+    return any(np.allclose(column, it, rtol=1e-3, atol=0) for it in copies)
 
 
 def _ranks(values: np.ndarray) -> pv.Floats:

@@ -17,6 +17,7 @@ Names = str | Sequence[str] | None
 ERROR = "error"
 WARNING = "warning"
 _COUNTER = r"#|id|index|no\.?|nr\.?|row|run|trial|sample|design|s[ln]?\.? ?no\.?|unnamed: \d+"
+_NEARLY_A_NUMBER = re.compile(r"[~≈]? ?-?\d+([.,]\d+)?([dDeE][-+]?\d+)?( ?(±|\+/?-).*)?")
 
 log = logging.getLogger("pvopt")
 
@@ -99,7 +100,15 @@ def numbers_of(table: pv.Table, column: str) -> pv.Floats:
 
 def typed_cells(table: pv.Table, column: str) -> np.ndarray:
     """A column's numbers, or else its text."""
-    return table.numbers(column) if table.is_numeric(column) else table.text(column)
+    return table.numbers(column) if holds_numbers(table, column) else table.text(column)
+
+
+def holds_numbers(table: pv.Table, column: str) -> bool:
+    """Whether a column is meant as numbers. Cells such as `1500 ± 5` are no categories."""
+    if table.is_numeric(column):
+        return True
+    cells = [cell for cell in table.text(column)[:1000] if cell]
+    return 2 * sum(bool(_NEARLY_A_NUMBER.fullmatch(it[:50])) for it in cells) > len(cells)
 
 
 def _is_full(table: pv.Table, column: str) -> bool:
@@ -120,7 +129,7 @@ def _objection(table: pv.Table, column: str, candidates: int) -> str:
         return "it is mostly empty"
     if re.fullmatch(_COUNTER, column.lower()):
         return "it labels the rows"
-    if not table.is_numeric(column):
+    if not holds_numbers(table, column):
         return "it labels the rows" if 2 * len(set(table.text(column))) > len(table) else ""
     offsets = table.numbers(column) - np.arange(len(table))
     counts = candidates > 1 and any((offsets == first).all() for first in (0, 1))
