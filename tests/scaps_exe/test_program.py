@@ -2,7 +2,10 @@ import json
 import os
 import pickle
 import re
+import signal
+import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -15,6 +18,13 @@ import pvopt_core as pv
 from pvopt_core.cli import main
 
 CELL = "cs2tibr6-rbgei3"
+
+
+def assert_ended(scaps):
+    pids = [pid for family in scaps.events("pids") for pid in family]
+    running = [psutil.Process(pid) for pid in pids if psutil.pid_exists(pid)]
+    assert pids
+    assert all(process.status() == psutil.STATUS_ZOMBIE for process in running)
 
 
 def jsc(results):
@@ -53,10 +63,7 @@ def test_a_hang_is_ended_with_its_whole_process_tree(scaps):
     results = scaps.run([100, 200, 300], timeout=3)
     assert results.errors == {1: "SCAPS was stopped after 3 s without a result"}
     np.testing.assert_allclose(jsc(results), [10, np.nan, 30])
-    pids = [pid for family in scaps.events("pids") for pid in family]
-    running = [psutil.Process(pid) for pid in pids if psutil.pid_exists(pid)]
-    assert pids
-    assert all(process.status() == psutil.STATUS_ZOMBIE for process in running)
+    assert_ended(scaps)
 
 
 def test_a_crash_never_returns_an_earlier_launchs_result(scaps):
@@ -130,24 +137,28 @@ def test_workers_have_their_own_copies_and_the_installation_is_untouched(scaps):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Wine is for other systems")
-def test_under_wine_each_copy_has_a_copy_of_the_users_prefix(scaps, tmp_path, monkeypatch):
-    (tmp_path / "prefix/drive_c").mkdir(parents=True)
-    (tmp_path / "prefix/drive_c/runtime.dll").touch()
+@pytest.mark.parametrize("has_prefix", [True, False])
+def test_under_wine_each_copy_has_a_prefix_of_its_own(scaps, tmp_path, monkeypatch, has_prefix):
+    if has_prefix:
+        (tmp_path / "prefix/drive_c").mkdir(parents=True)
+        (tmp_path / "prefix/drive_c/runtime.dll").touch()
     tools = {
         "xvfb-run": 'shift; exec "$@"',
-        "wine": f'exec "{sys.executable}" "$@"',
+        # Builds with WoW64 refuse WINEARCH=win32.
+        "wine": f'test -z "$WINEARCH" && exec "{sys.executable}" "$@"',
         "wineserver": f'echo "$1 $WINEPREFIX" > "{tmp_path}/ended"',
     }
     for name, body in tools.items():
         (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
         (tmp_path / name).chmod(0o755)
     monkeypatch.delenv("PVOPT_SCAPS_LAUNCHER")
+    monkeypatch.delenv("WINEARCH", raising=False)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("WINEPREFIX", str(tmp_path / "prefix"))
     assert not scaps.run([100]).errors
     (prefix,) = scaps.events("prefix")
     assert Path(prefix) != tmp_path / "prefix"
-    assert Path(prefix, "drive_c/runtime.dll").exists()
+    assert Path(prefix, "drive_c/runtime.dll").exists() == has_prefix
     assert (tmp_path / "ended").read_text().strip() == f"-k {prefix}"
 
 
@@ -209,3 +220,31 @@ def test_the_check_compares_both_engines_under_scapss_spectrum(scaps, shift, exi
     assert result.exit_code == exit_code
     assert json.loads(result.stdout)["differences"]["voc"] == pytest.approx(-shift)
     assert ("DISAGREE" in CliRunner().invoke(main, arguments).stdout) == bool(exit_code)
+
+
+def test_pce_refers_to_the_stated_power_of_the_lamp(scaps):
+    cell = pv.load_device(CELL, {"light.total_power": 200})
+    assert scaps.simulator().engine(cell).incident_power == 200
+    assert scaps.run([100], cell).values[0, 0] == pytest.approx(scaps.run([100]).values[0, 0] / 2)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_ctrl_c_ends_the_launches_of_every_job(scaps):
+    scaps.plan({"all": "hang"})
+    sweep = f"sweep {CELL} --simulator=scaps --vary CuI.thickness=0.1,0.2 --jobs=2 --out=out.csv"
+    with subprocess.Popen(
+        [sys.executable, "-m", "pvopt_core", *sweep.split(), "-S", f"home={scaps.home}"],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as command:
+        while command.poll() is None and not (
+            scaps.trace.exists() and len(scaps.events("pids")) == 2
+        ):
+            time.sleep(0.05)
+        command.send_signal(signal.SIGINT)
+        message = command.communicate(timeout=40)[1]  # a hung launch lasts longer
+    assert command.returncode != 0
+    assert "Traceback" not in message
+    assert len(scaps.events("script")) == 2
+    assert_ended(scaps)

@@ -93,8 +93,6 @@ class Copy:
         self.environment |= {"WINEPREFIX": str(ours), "WINEDEBUG": "-all"}
         if (theirs / "drive_c").is_dir():
             shutil.copytree(theirs, ours, symlinks=True)
-        else:
-            self.environment["WINEARCH"] = "win32"
 
 
 _idle_copies: defaultdict[Installation, SimpleQueue[Copy]] = defaultdict(SimpleQueue)

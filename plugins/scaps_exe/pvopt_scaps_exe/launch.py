@@ -3,8 +3,8 @@
 import math
 import re
 import uuid
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -48,19 +48,23 @@ class Launch:
         self._written: list[Path] = []
         self._tables: dict[Any, str] = {}
 
-    def run(self, designs: Sequence[pv.Device]) -> Report:
-        """Compute the designs, whose light must have a spectrum."""
+    def run(self, designs: Sequence[pv.Device], checkpoint: Callable[[], None]) -> Report:
+        """Compute the designs, whose light must have a spectrum. `checkpoint` may end the wait."""
         names = [f"{self.name}_{number:04d}" for number in range(len(designs))]
         results = [self.copy.folder("results") / f"{name}.iv" for name in names]
         logs = [self.copy.home / LOG, self.copy.folder("results") / LOG]
+
+        def progress() -> int:
+            checkpoint()
+            return sum(map(Path.exists, results))
+
+        checkpoint()
         try:
             lines = list(_SETTINGS)
             for name, design in zip(names, designs, strict=True):
                 lines += self._commands(name, design)
             script = self._write("script", f"{self.name}.script", "\r\n".join([*lines, ""]))
-            ended = run_script(
-                self.copy, script, self.timeout, lambda: sum(map(Path.exists, results))
-            )
+            ended = run_script(self.copy, script, self.timeout, progress)
             outcomes = [_outcome(path, it) for path, it in zip(results, designs, strict=True)]
             messages = [message for log in logs if log.exists() for message in _messages(log)]
             return Report(outcomes, messages, timed_out=not ended)
@@ -110,15 +114,12 @@ def _outcome(path: Path, design: pv.Device) -> Outcome | None:
     if not abs(result.temperature - design.temperature) < 0.01:
         return f"SCAPS computed at {result.temperature:g} K, not at {design.temperature:g} K"
     assert design.light.spectrum is not None
-    power = incident_power(design.light.spectrum, design.light)
+    power = math.fsum(design.light.spectrum.power) / 10 * suns(design.light)  # mW/cm²
     if not any(math.isclose(it, power, rel_tol=0.01, abs_tol=1e-4) for it in result.powers):
         return f"SCAPS computed under {result.incident_power:g} mW/cm², not {power:.4g} mW/cm²"
-    return figures
-
-
-def incident_power(spectrum: pv.Spectrum, light: pv.Light) -> float:
-    """[mW/cm²]"""
-    return math.fsum(spectrum.power) / 10 * suns(light)
+    if design.light.total_power is None:
+        return figures
+    return replace(figures, pce=figures.pce * power / float(pv.lamp_power(design.light)))
 
 
 def _messages(log: Path) -> list[str]:

@@ -13,8 +13,9 @@ import pvopt_core as pv
 from pvopt_scaps.side_files import SPECTRUM
 from pvopt_scaps.vocabulary import HOME_VARIABLE, STANDARD_SPECTRUM
 from pvopt_scaps.writer import definition_text
+from pvopt_scaps_exe import interrupts
 from pvopt_scaps_exe.installation import Copy, Installation
-from pvopt_scaps_exe.launch import Launch, Outcome, Report, incident_power
+from pvopt_scaps_exe.launch import Launch, Outcome, Report
 from pvopt_scaps_exe.process import last_output
 
 _BARREN_LAUNCHES = 4
@@ -46,11 +47,13 @@ class ScapsProgram(pv.Backend):
 
     def engine(self, device: pv.Device) -> pv.Engine:
         """Name the program and the spectrum, or refuse a device that a script cannot run."""
+        interrupts.watch()  # a study asks for the engine before it starts its workers
         installation = Installation.at(self.home)
         _check(device)
         spectrum = self.spectrum(device)
         name = f"the SCAPS-1D program ({installation.program.name})"
-        return pv.Engine(name, spectrum.name, incident_power(spectrum, device.light))
+        power = pv.lamp_power(device.light.model_copy(update={"spectrum": spectrum}))
+        return pv.Engine(name, spectrum.name, float(power))
 
     def spectrum(self, device: pv.Device) -> pv.Spectrum:
         """The device's spectrum, or else the installation's own AM1.5G."""
@@ -63,6 +66,7 @@ class ScapsProgram(pv.Backend):
 
     def simulate(self, batch: pv.Batch) -> pv.Results:
         """The figures that SCAPS deduces. Any that fail a check are recorded as failures."""
+        checkpoint = interrupts.Checkpoint()
         _check(batch.device)
         lit = pv.load_device(batch.device, spectrum=self.spectrum(batch.device))
         batch = pv.Batch(lit, batch.parameters, batch.values)
@@ -74,21 +78,24 @@ class ScapsProgram(pv.Backend):
             except pv.PvoptError as error:
                 outcomes[row] = str(error)
         with Installation.at(self.home).borrowed() as copy:
-            outcomes |= self._settle(designs, copy)
+            outcomes |= self._settle(designs, copy, checkpoint)
         values = np.full((len(batch), len(pv.FIGURES)), np.nan)
         for row, outcome in outcomes.items():
             if isinstance(outcome, pv.Figures):
                 values[row] = astuple(outcome)
         return pv.Results(values, {row: it for row, it in outcomes.items() if isinstance(it, str)})
 
-    def _settle(self, designs: dict[int, pv.Device], copy: Copy) -> dict[int, Outcome]:
+    def _settle(
+        self, designs: dict[int, pv.Device], copy: Copy, checkpoint: interrupts.Checkpoint
+    ) -> dict[int, Outcome]:
         """Launch until every design has an outcome. One fails only in a launch of its own."""
         outcomes: dict[int, Outcome] = {}
         groups = deque([list(designs)] if designs else [])
         launches = 0
         while groups:
             rows = groups.popleft()
-            report = Launch(copy, self.voltage_step, self.timeout).run([designs[it] for it in rows])
+            launch = Launch(copy, self.voltage_step, self.timeout)
+            report = launch.run([designs[it] for it in rows], checkpoint)
             copy.has_worked |= any(outcome is not None for outcome in report.outcomes)
             launches += 1
             if not copy.has_worked and launches >= _BARREN_LAUNCHES:
