@@ -3,8 +3,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import pvopt_core as pv
+from pvopt_core.cli import main
 from pvopt_scaps import read_calculations
 from pvopt_scaps.results import read_result
 
@@ -116,6 +118,8 @@ def test_a_batch_without_figures_says_why(told, text, reason):
     (notice,) = told
     assert "2 of its 2 calculations have no figures" in notice
     assert reason in notice
+    refusal = CliRunner().invoke(main, ["surrogate", "train", "result.iv"]).output
+    assert reason in refusal.partition("no row has results. In every row")[2]
 
 
 @pytest.mark.parametrize("suffix", [".xlsx", ".csv"])
