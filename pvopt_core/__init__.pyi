@@ -34,6 +34,7 @@ from .device.paths import parameters as parameters
 from .device.stack import Alias as Alias
 from .device.stack import Device as Device
 from .device.stack import Source as Source
+from .device.sunlight import lamp_power as lamp_power
 from .device.sunlight import radiative_optimum as radiative_optimum
 from .device.sunlight import shockley_queisser as shockley_queisser
 from .device.sunlight import standard_spectrum as standard_spectrum

@@ -42,6 +42,6 @@ def compare_engines(
     program: ScapsProgram = pv.create("simulator", "scaps-exe", options)
     device = pv.load_device(device)
     engine = program.engine(device)
-    device = pv.load_device(device, spectrum=program.spectrum(device))
+    device = program.lit(device)
     figures = (pv.simulate(device, simulator=it) for it in (program, ScapsSimulator()))
     return Comparison(next(figures), next(figures), engine)

@@ -50,10 +50,14 @@ class ScapsProgram(pv.Backend):
         interrupts.watch()  # a study asks for the engine before it starts its workers
         installation = Installation.at(self.home)
         _check(device)
-        spectrum = self.spectrum(device)
         name = f"the SCAPS-1D program ({installation.program.name})"
-        power = pv.lamp_power(device.light.model_copy(update={"spectrum": spectrum}))
-        return pv.Engine(name, spectrum.name, float(power))
+        power = pv.lamp_power(self.lit(device).light)
+        return pv.Engine(name, self.spectrum(device).name, float(power))
+
+    def lit(self, device: pv.Device) -> pv.Device:
+        """The device under `spectrum`, with any power that it states for its lamp."""
+        light = device.light.model_copy(update={"spectrum": self.spectrum(device)})
+        return device.model_copy(update={"light": light})
 
     def spectrum(self, device: pv.Device) -> pv.Spectrum:
         """The device's spectrum, or else the installation's own AM1.5G."""
@@ -68,8 +72,7 @@ class ScapsProgram(pv.Backend):
         """The figures that SCAPS deduces. Any that fail a check are recorded as failures."""
         checkpoint = interrupts.Checkpoint()
         _check(batch.device)
-        lit = pv.load_device(batch.device, spectrum=self.spectrum(batch.device))
-        batch = pv.Batch(lit, batch.parameters, batch.values)
+        batch = pv.Batch(self.lit(batch.device), batch.parameters, batch.values)
         outcomes: dict[int, Outcome] = {}
         designs = {}
         for row in range(len(batch)):
@@ -83,7 +86,8 @@ class ScapsProgram(pv.Backend):
         for row, outcome in outcomes.items():
             if isinstance(outcome, pv.Figures):
                 values[row] = astuple(outcome)
-        return pv.Results(values, {row: it for row, it in outcomes.items() if isinstance(it, str)})
+        errors = {row: it for row, it in outcomes.items() if isinstance(it, str)}
+        return pv.Results(values, errors)
 
     def _settle(
         self, designs: dict[int, pv.Device], copy: Copy, checkpoint: interrupts.Checkpoint
