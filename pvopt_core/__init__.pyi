@@ -1,6 +1,7 @@
 from . import terminal as terminal
 from .arrays import Columns as Columns
 from .arrays import Floats as Floats
+from .device.anchors import moves_tabulated_gap as moves_tabulated_gap
 from .device.batch import Batch as Batch
 from .device.defects import Defect as Defect
 from .device.defects import Interface as Interface
@@ -85,6 +86,7 @@ from .results import Engine as Engine
 from .results import Figures as Figures
 from .results import RadiativeLimit as RadiativeLimit
 from .results import Results as Results
+from .results import is_one_sun as is_one_sun
 from .schema import Frozen as Frozen
 from .schema import Model as Model
 from .study.batches.designs import simulate_designs as simulate_designs
@@ -92,6 +94,8 @@ from .study.batches.sample import sample as sample
 from .study.batches.streaming import SweptCurves as SweptCurves
 from .study.batches.sweep import sweep as sweep
 from .study.batches.table_file import TableFile as TableFile
+from .study.batches.table_file import design_columns as design_columns
+from .study.batches.table_file import recorded_design as recorded_design
 from .study.fitting.figures import CurveFigures as CurveFigures
 from .study.fitting.fit import Fit as Fit
 from .study.fitting.fit import FittedParameter as FittedParameter
@@ -118,9 +122,9 @@ from .study.search.compare import compare as compare
 from .study.search.compare import load_comparison as load_comparison
 from .study.search.objective import make_objective as make_objective
 from .study.search.optimize import optimize as optimize
+from .study.search.run_folder import load_run as load_run
 from .study.search.runs import Run as Run
 from .study.search.runs import Trial as Trial
-from .study.search.runs import load_run as load_run
 from .study.simulation.analyses import jv_curve as jv_curve
 from .study.simulation.analyses import loss_breakdown as loss_breakdown
 from .study.simulation.analyses import parameter_table as parameter_table

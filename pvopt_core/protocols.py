@@ -47,6 +47,10 @@ class Simulator(Protocol):
     so the most that an interrupted study repeats. If `parallel` is true, studies use every core
     unless told otherwise. One that runs other programs sets `starts_programs`, so that no
     stored record can call it up.
+
+    If its engine states an incident power, designs that beat an ideal absorber get a warning. One
+    that gives `Results.warnings` from each design's own absorptance sets `checks_detailed_balance`.
+    A method `why_unsearchable(device, parameter)` may say why a search over a parameter is void.
     """
 
     def engine(self, device: Device) -> Engine:
@@ -91,10 +95,11 @@ class ProfileSimulator(Protocol):
         """Where the generated current goes: `place`, `mechanism` and `current` [mA/cm²].
 
         The rows sum to the generated current; the mechanism "collected" is the terminal current.
+        An optional column, `generated`, has the current that each layer makes, on its first row.
         """
 
     def radiative_limit(self, device: Device) -> RadiativeLimit | None:
-        """The cell's detailed-balance limits; None in the dark or under a given G(x)."""
+        """The cell's detailed-balance limits; None if it has none, as in the dark."""
 
 
 @runtime_checkable
@@ -147,6 +152,7 @@ class Losses:
     violations: Floats
     """Shape (k, constraints): positive where one is broken, zero or negative where it holds."""
     failed: NDArray[np.bool_]
+    """The designs that gave no figures, or impossible ones."""
 
 
 class Objective(Protocol):

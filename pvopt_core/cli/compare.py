@@ -28,7 +28,11 @@ from pvopt_core.study.search.compare import DEFAULT_OPTIMIZERS
 @click.option("--repeats", default=15, show_default=True, help="Runs of each optimizer.")
 @shared.budget_option
 @terminal.seed_option
-@click.option("--optimum", type=float, help="By default the best that any run finds.")
+@click.option(
+    "--optimum",
+    type=float,
+    help="By default the best that any run, or a reference run of auto, finds.",
+)
 @click.option("--target", default=0.98, show_default=True, help="The share of it that is success.")
 @terminal.simulation_options
 @shared.folder_option

@@ -82,6 +82,8 @@ def _print(result: "pv.Run", summary: "pv.Summary | None") -> None:
     best, outcome, goals = result.best, result.outcome, result.goals
     assert outcome is not None
     counts = [f"{result.evaluations:,} evaluations", f"{result.failed:,} failed"]
+    if result.impossible:
+        counts.append(f"{result.impossible:,} set aside for beating detailed balance")
     if result.gradient_evaluations:
         counts.append(f"{result.gradient_evaluations:,} with gradients (each counted once)")
     if outcome.training_evaluations:
@@ -90,7 +92,7 @@ def _print(result: "pv.Run", summary: "pv.Summary | None") -> None:
     rows = [
         [
             name,
-            goals.given(name),
+            goals.start(name),
             value,
             goals.unit(name),
             f"on its {result.on_bounds[name]}" if name in result.on_bounds else "",
@@ -102,18 +104,22 @@ def _print(result: "pv.Run", summary: "pv.Summary | None") -> None:
         rows,
         f"{result.problem.name} with {optimizer}: {', '.join(counts)}.",
     )
+    if result.best_device:
+        click.echo(f"\nThe best cell, from the front: {shared.stack_in_words(result.best_device)}")
     columns: dict[str, Any] = {"Start": outcome.start, "Best": best}
     if outcome.verified_with:
         columns = {
             "Start (predicted)": outcome.start,
-            "Best (predicted)": best,
+            "Best (predicted)": result.figures(best.number - 1),
             "Best (simulated)": outcome.verified,
         }
     columns["Radiative limit"] = summary and summary.limit
     columns = {title: figures for title, figures in columns.items() if figures}
     terminal.print_table(["", *columns, "Unit"], shared.figure_rows(*columns.values()))
     if outcome.verified_with:
-        click.echo(f"\nThe best design was simulated again by {outcome.verified_with}.")
+        click.echo(
+            f"\nThe best design was simulated again, and chosen, by {outcome.verified_with}."
+        )
     names = result.objective_columns
     if len(names) > 1:
         front, table = result.pareto_rows, result.columns()

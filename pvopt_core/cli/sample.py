@@ -63,4 +63,4 @@ def sample(
             overwrite=overwrite,
             progress=progress,
         )
-    shared.report_table(table, loaded.device, setup)
+    shared.report_table(table, setup)

@@ -60,6 +60,17 @@ def steps(typed: str | None) -> Any:
             f'"{typed}" must be MIN:MAX:STEP, rising, with up to {MAX_POINTS:,} points.'
         )
     low, high, step = numbers
+    count = (high - low) / step
+    # 0:1:101 and 300:900:61 are how --vary counts values.
+    if 0 < count < 1 - 1e-9 or (step > 1 and step % 10 == 1 and count % 1 > 1e-9):
+        raise pv.PvoptError(
+            f'in "{typed}" the third number is a step, not a count as in --vary.'
+            + (
+                f" For {step:g} points, write {low:g}:{high:g}:{(high - low) / (step - 1):g}."
+                if step > 1
+                else ""
+            )
+        )
     return np.round(np.arange(low, high + step * 1e-6, step), 9) + 0.0
 
 
@@ -115,7 +126,7 @@ class Setup:
             if self.simulator is None:
                 raise pv.PvoptError("this study starts a program, so repeat --simulator and -S.")
         if resumed and source is None:
-            source = resumed["problem"]
+            source = pv.Problem.parse(resumed["problem"])
         self.simulator = pv.create("simulator", self.simulator, self.simulator_options)
         problem = pv.load_problem(
             source,
@@ -129,10 +140,7 @@ class Setup:
         return problem
 
     def _announce(self, device: "pv.Device | None") -> None:
-        engine = self.simulator.engine(device)
-        light = f". Spectrum: {engine.spectrum}" if engine.spectrum else ""
-        power = "" if engine.incident_power is None else f", {engine.incident_power:.5g} mW/cm²"
-        self.say(f"Engine: {engine.name}{light}{power}.")
+        self.say(f"Engine: {self.simulator.engine(device)}.")
         for note in device.source.notes if device else ():
             terminal.notice(f"Note: {note}")
 
@@ -147,14 +155,29 @@ def resumed_record(kind: str, out: Path | None, resume: bool) -> "Record | None"
 
 def figure_rows(*columns: Any) -> list[list[Any]]:
     """A row for each figure, with its value in each of `columns` and its unit."""
-    return [
-        [
-            pv.FIGURE_LABELS[name],
-            *(getattr(it, name, None) for it in columns),
-            pv.FIGURE_UNITS[name],
-        ]
-        for name in pv.FIGURES
+    rows = [
+        [pv.FIGURE_LABELS[name], *(getattr(it, name, None) for it in columns), unit]
+        for name, unit in pv.FIGURE_UNITS.items()
     ]
+    powers = [getattr(it, "incident_power", None) for it in columns]
+    if any(powers):
+        rows.insert(1, ["  of incident power", *powers, "mW/cm²"])
+    if any(getattr(it, "warning", "") for it in columns):
+        rows.append(["", *("impossible" * bool(getattr(it, "warning", "")) for it in columns), ""])
+    return rows
+
+
+def stack_in_words(device: "pv.Device") -> str:
+    """The layers from the front, each with its material and thickness, between any metals."""
+    parts = []
+    for layer in device.layers:
+        notes = [layer.material] * (layer.material != layer.label)
+        notes += filter(None, [device.source.labels.get(layer.name)])
+        thin = layer.thickness < 1
+        thickness = f"{layer.thickness * 1e3:.4g} nm" if thin else f"{layer.thickness:.5g} µm"
+        name = f"{layer.label} ({', '.join(notes)})" if notes else layer.label
+        parts.append(f"{name} {thickness}")
+    return " / ".join(filter(None, [device.front.metal_name, *parts, device.back.metal_name]))
 
 
 def print_caveats(summary: "pv.Summary", assumptions: bool = True) -> None:
@@ -165,40 +188,29 @@ def print_caveats(summary: "pv.Summary", assumptions: bool = True) -> None:
         click.secho(f"\nWarning: {warning}", fg="yellow")
 
 
-def report_table(table: "pv.TableFile", device: "pv.Device | None", setup: Setup) -> None:
+def report_table(table: "pv.TableFile", setup: Setup) -> None:
     """Say what a sample, sweep or table of designs gave."""
-    from pvopt_core.study.loading.changes import structure_location
-
-    summary, best = None, table.best
-    if best and device:
-        paths = pv.Paths(device)
-        design = {
-            k: v
-            for k, v in best.items()
-            if v is not None and (k in paths or structure_location(device, k))
-        }
-        figures = pv.Figures(
-            *(float(best[name] if best[name] is not None else "nan") for name in pv.FIGURES)
-        )
-        summary = pv.summarize(
-            pv.load_device(device, design), simulator=setup.simulator, figures=figures
-        )
-    setup.say(
-        f"Wrote {table.rows:,} designs to {', '.join(map(str, (table.path, *table.companions)))}."
-    )
+    files = ", ".join(map(str, (table.path, *table.companions)))
+    setup.say(f"Wrote {table.rows:,} designs to {files}.")
     if table.failed:
         setup.say(f"{table.failed:,} failed; see the error column. The first: {table.first_error}.")
-    if summary:
-        limit = (
-            summary.limit
-            and f" (radiative limits {summary.limit.pce:.2f} % and {summary.limit.voc:.3f} V)"
+    if table.impossible:
+        setup.say(
+            f"{table.impossible:,} beat detailed balance, and cannot be the best; see the warning "
+            f"column. The first is {table.first_warning}."
         )
-        setup.say(f"Best: PCE {figures.pce:.2f} % with Voc {figures.voc:.3f} V{limit or ''}.")
-        if isinstance(setup.simulator, pv.Emulator):
-            setup.say("These are a model's predictions. `pvopt run` checks its best by simulation.")
+    record, best = pv.read_record(table.path), table.best
+    if best and record and (device := pv.recorded_design(record, best)):
+        figures = pv.Figures.from_dict(best)
+        summary = pv.summarize(device, simulator=setup.simulator, figures=figures)
+        power = f" of {figures.incident_power:.4g} mW/cm²" if figures.incident_power else ""
+        limit = summary.limit
+        limits = f" (radiative limits {limit.pce:.2f} % and {limit.voc:.3f} V)" if limit else ""
+        setup.say(f"Best: PCE {figures.pce:.2f} %{power} with Voc {figures.voc:.3f} V{limits}.")
         for warning in summary.warnings:
             setup.say(f"Warning: {warning}")
+    if isinstance(setup.simulator, pv.Emulator):
+        setup.say("These are a model's predictions. `pvopt run` checks its best by simulation.")
     if setup.as_json:
-        terminal.print_json(
-            {"out": table.path, "rows": table.rows, "failed": table.failed, "best": best}
-        )
+        counts = {name: getattr(table, name) for name in ("rows", "failed", "impossible")}
+        terminal.print_json({"out": table.path, **counts, "best": best})

@@ -18,7 +18,7 @@ _UNITS = {
     "x": "µm",
     "field": "V/cm",
     "pce_change": "% points",
-    **dict.fromkeys(("current", "jn", "jp"), "mA/cm²"),
+    **dict.fromkeys(("current", "generated", "jn", "jp"), "mA/cm²"),
     **dict.fromkeys(("ec", "ev", "fn", "fp"), "eV"),
     **dict.fromkeys(("n", "p"), "cm⁻³"),
     **dict.fromkeys(("generation", "recombination"), "cm⁻³s⁻¹"),
@@ -100,7 +100,7 @@ def simulate(
                 overwrite=overwrite,
                 progress=progress,
             )
-        return shared.report_table(written, cell, setup)
+        return shared.report_table(written, setup)
     if out:
         pv.refuse_overwrite(out, overwrite)
     summary = pv.summarize(cell, simulator=setup.simulator)
@@ -108,7 +108,9 @@ def simulate(
         name: _analysis(name, cell, setup.simulator, bias, voltages, wavelengths) for name in wanted
     }
     if out:
-        figures = {name: [value] for name, value in asdict(summary.figures).items()}
+        figures: dict[str, Any] = {
+            name: [value] for name, value in summary.figures.to_dict().items()
+        }
         table_out = next(iter(tables.values()), figures)
         pv.write_table(
             out, {_heading(name): table_out[name] for name in table_out}, overwrite=overwrite
@@ -116,7 +118,9 @@ def simulate(
     if setup.as_json:
         document = asdict(summary)
         columns = {name: it.to_dict("list") for name, it in tables.items()}
-        terminal.print_json(document.pop("figures") | document | columns)
+        del document["figures"]
+        figures = {"warning": ""} | summary.figures.to_dict()
+        terminal.print_json(figures | document | {"stack": shared.stack_in_words(cell)} | columns)
     else:
         _print(cell, summary, {} if out else tables, with_caveats=not wanted)
     if out:
@@ -158,15 +162,11 @@ def _analysis(
 def _print(
     cell: "pv.Device", summary: "pv.Summary", tables: dict[str, Any], with_caveats: bool
 ) -> None:
-    labels = cell.source.labels
-    stack = (
-        f"{it.name} ({labels[it.name]})" if it.name in labels else it.name for it in cell.layers
-    )
     rows = shared.figure_rows(summary.figures, summary.limit)
     terminal.print_table(
         ["", "Result", "Radiative limit", "Unit"],
         rows,
-        f"{cell.name}, from the front: {' / '.join(stack)}",
+        f"{cell.name}, from the front: {shared.stack_in_words(cell)}",
     )
     for name, table in tables.items():
         if name == "sensitivity":

@@ -72,9 +72,17 @@ def sweep(
         )
     if table.rows <= _MOST_ROWS_SHOWN and not setup.as_json:
         rows = pv.read_table(table.path)
-        names = [name for name in rows.columns if name != "error"]
-        header = [f"{it} ({pv.FIGURE_UNITS[it]})" if it in pv.FIGURES else it for it in names]
-        columns = [rows.numbers(it) if rows.is_numeric(it) else rows.text(it) for it in names]
+        names = [name for name in rows.columns if name not in ("error", "warning")]
+        paths = pv.Paths(cell)
+        units = {it: paths[it].unit for it in names if it in paths} | pv.FIGURE_UNITS
+        units["incident_power"] = "mW/cm²"
+        header = [f"{it} ({units[it]})" if units.get(it) else it for it in names]
+        columns: list[Any] = [
+            rows.numbers(it) if rows.is_numeric(it) else rows.text(it) for it in names
+        ]
+        if table.impossible:
+            header.append("warning")
+            columns.append(["impossible" * bool(it) for it in rows.text("warning")])
         terminal.print_table(header, zip(*columns, strict=True))
         click.echo()
-    shared.report_table(table, cell, setup)
+    shared.report_table(table, setup)

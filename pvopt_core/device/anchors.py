@@ -5,13 +5,23 @@ from collections.abc import Iterable
 from pvopt_core.device.grading import DepthTable, Graded, Mix, Ramp, value_at
 from pvopt_core.device.layers import Layer
 from pvopt_core.device.light import SpectralTable
-from pvopt_core.device.paths import Location
+from pvopt_core.device.paths import Location, Parameter
 from pvopt_core.device.stack import Device
 
 
 def moves_gap(layer: Layer, field: object) -> bool:
     """Whether a field of a layer changes its gap at 300 K."""
     return field == "band_gap" or (field == "composition" and isinstance(layer.band_gap, Mix))
+
+
+def _leaves_tables(layer: Layer, field: object) -> bool:
+    # An alloy's spectrum is made from its two pure materials', which composition does not change.
+    return moves_gap(layer, field) and (field == "band_gap" or layer.absorption_b is None)
+
+
+def moves_tabulated_gap(device: Device, parameter: Parameter) -> bool:
+    """Whether a parameter changes the gap of a material whose absorption is a table."""
+    return bool(anchors(device, [parameter.location]))
 
 
 def table_gap(layer: Layer, field: str) -> Graded:
@@ -35,6 +45,8 @@ def anchors(device: Device, changing: Iterable[Location]) -> dict[Location, Grad
     for location in (it for it in changing if it[0] == "layers" and len(it) > 2):
         layer = device.layers[int(location[1])]
         for field in ("absorption", "absorption_b"):
-            if moves_gap(layer, location[2]) and isinstance(getattr(layer, field), SpectralTable):
+            if isinstance(getattr(layer, field), SpectralTable) and _leaves_tables(
+                layer, location[2]
+            ):
                 found[(*location[:2], field, "band_gap")] = table_gap(layer, field)
     return found

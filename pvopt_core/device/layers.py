@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from pvopt_core.device.defects import Defect
 from pvopt_core.device.grading import Graded, Mix
 from pvopt_core.device.light import Absorption, Reflectance, SqrtAbsorption
-from pvopt_core.device.quantities import DENSITY, FRACTION, VELOCITY, Length, Number, Quantity
+from pvopt_core.device.quantities import DENSITY, FRACTION, VELOCITY, Number, Quantity
 from pvopt_core.schema import Frozen
 
 _DOS = Quantity("cm⁻³", 1e10, 1e24, positive=True)
@@ -26,7 +26,7 @@ class Layer(Frozen):
     shown_as: str | None = Field(
         None, max_length=200, description="Replaces `name` in results, after a change of material"
     )
-    thickness: Annotated[Length, Quantity("µm", 1e-4, 1e4, positive=True)]
+    thickness: Annotated[Number, Quantity("µm", 1e-4, 1e4, positive=True)]
     band_gap: Annotated[Graded, Quantity("eV", 0.1, 10, positive=True)]
     electron_affinity: Annotated[Graded, Quantity("eV", -2, 10)]
     permittivity: Annotated[Graded, Quantity("", high=1e6, positive=True)]

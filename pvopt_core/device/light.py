@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from pvopt_core.device.grading import Graded, Series, check_series
-from pvopt_core.device.quantities import FRACTION, Length, Number, Quantity
+from pvopt_core.device.quantities import FRACTION, Number, Quantity
 from pvopt_core.schema import Frozen
 
 
@@ -75,9 +76,9 @@ class RectangularGeneration(Frozen):
 
     shape: Literal["rectangular"] = "rectangular"
     total: Annotated[Number, _FLUX]
-    centre: Annotated[Length, Quantity("µm")] = Field(description="From the front contact")
-    width: Annotated[Length, Quantity("µm", positive=True)]
-    decay: Annotated[Length, _DISTANCE] = 0.0
+    centre: Annotated[Number, Quantity("µm")] = Field(description="From the front contact")
+    width: Annotated[Number, Quantity("µm", positive=True)]
+    decay: Annotated[Number, _DISTANCE] = 0.0
 
 
 class ExponentialGeneration(Frozen):
@@ -132,3 +133,8 @@ class Light(Frozen):
     generation: Generation | None = Field(
         None, description="Replaces the optics; PCE then refers to 100 mW/cm² a sun"
     )
+
+    @property
+    def suns(self) -> Any:
+        """What multiplies the spectrum or the given G(x)."""
+        return self.intensity * np.exp(-np.log(10) * self.neutral_density)

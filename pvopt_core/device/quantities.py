@@ -1,18 +1,17 @@
 """Units and allowed ranges, declared once on each field of the device model."""
 
 import math
-import re
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, GetCoreSchemaHandler
+from pydantic_core import CoreSchema
 
 from pvopt_core.errors import PvoptError
 from pvopt_core.files.text import parse_number
-
-_MICRONS = {"nm": 1e-3, "um": 1.0, "µm": 1.0, "μm": 1.0, "mm": 1e3, "cm": 1e4}
-_LENGTH = re.compile(r"(.*?)\s*(" + "|".join(_MICRONS) + r")\s*")
+from pvopt_core.files.units import parse_quantity
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,13 @@ class Quantity:
     low: float = -math.inf
     high: float = math.inf
     positive: bool = False
+
+    def __get_pydantic_core_schema__(
+        self, source: Any, handler: GetCoreSchemaHandler
+    ) -> CoreSchema:
+        """Text such as `500nm` or `25 °C` is converted to the field's unit."""
+        read = _typed(partial(parse_quantity, unit=self.unit))
+        return read.__get_pydantic_core_schema__(source, handler)
 
     def allows(self, value: Any) -> Any:
         """Whether a number, or each number of an array, is allowed."""
@@ -46,13 +52,6 @@ class Quantity:
         return f"is {self.show(value)}, but must be {rule}"
 
 
-def parse_length(text: str) -> float:
-    """A typed length [µm], which may carry its unit, as in `500nm`."""
-    if match := _LENGTH.fullmatch(text.lower()):
-        return float(f"{parse_number(match[1]) * _MICRONS[match[2]]:.15g}")
-    return parse_number(text)
-
-
 def _typed(parse: Any) -> BeforeValidator:
     def validate(value: Any) -> Any:
         if isinstance(value, bool):
@@ -66,7 +65,6 @@ def _typed(parse: Any) -> BeforeValidator:
 
 
 Number = Annotated[float, _typed(parse_number)]
-Length = Annotated[float, _typed(parse_length)]
 
 DENSITY = Quantity("cm⁻³", 0, 1e24)
 CROSS_SECTION = Quantity("cm²", high=1e-6, positive=True)

@@ -5,6 +5,7 @@ checks are no part of a device's validation.
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -93,3 +94,10 @@ def refuse_slips(device: Device, typed: Iterable[Parameter] | None = None) -> No
     for passes, wording in chain(slip_checks(device, typed), lighting):
         if not passes:
             raise PvoptError(f"{wording(float)}.")
+
+
+def refuse_slip_values(device: Device, parameter: Parameter, values: Any) -> None:
+    """Raise for the first slip among the values that a parameter is to take."""
+    values = np.asarray(values, float)
+    for value in values[np.broadcast_to(_lost_exponent(parameter, values), values.shape)][:1]:
+        refuse_slips(device, [replace(parameter, value=value)])

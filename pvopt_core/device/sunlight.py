@@ -35,23 +35,13 @@ def spectrum_power(spectrum: Spectrum) -> float:
     return math.fsum(spectrum.power) / 10
 
 
-def suns(light: Light) -> Any:
-    """What multiplies the spectrum or the given G(x)."""
-    return light.intensity * np.exp(-np.log(10) * light.neutral_density)
-
-
 def lamp_power(light: Light) -> Any:
     """The power [mW/cm²] of the whole lamp, before any cut-off or reflection."""
     if light.total_power is not None:
-        return suns(light) * light.total_power
+        return light.suns * light.total_power
     if light.generation is not None:
-        return suns(light) * ONE_SUN
-    return suns(light) * spectrum_power(light.spectrum or standard_spectrum())
-
-
-def is_one_sun(power: Any) -> Any:
-    """Whether a power [mW/cm²] is the standard 100, as nearly as tables of AM1.5G give it."""
-    return np.abs(power - ONE_SUN) < 0.1
+        return light.suns * ONE_SUN
+    return light.suns * spectrum_power(light.spectrum or standard_spectrum())
 
 
 def radiative_optimum(photocurrent: Any, dark_current: Any, kt: Any) -> tuple[Any, Any]:
@@ -62,13 +52,22 @@ def radiative_optimum(photocurrent: Any, dark_current: Any, kt: Any) -> tuple[An
     return kt * open_circuit, kt * peak * (photocurrent + dark_current) * peak / (1 + peak)
 
 
-def shockley_queisser(band_gap: Any, temperature: float = 300.0) -> Floats:
-    """The detailed-balance PCE [%] of a step absorber with this gap [eV], under AM1.5G."""
-    spectrum, kt = standard_spectrum(), BOLTZMANN * temperature
-    wavelength, power = np.array(spectrum.wavelength), np.array(spectrum.power)
-    gap = np.clip(np.asarray(band_gap, float), 1e-6, 10.0)
-    lines = power * wavelength / HC  # A/m²
-    photocurrent = np.interp(HC / gap, wavelength, np.cumsum(lines) - lines / 2, left=0.0)
+def step_absorber(gap: Any, spectrum: Spectrum, suns: Any, temperature: Any) -> tuple[Any, Any]:
+    """Jsc [mA/cm²] and the greatest power [mW/cm²] of an ideal cell with this gap [eV].
+
+    It absorbs every photon above its gap, and loses only what it radiates from one face.
+    Shockley and Queisser, J. Appl. Phys. 32, 510 (1961).
+    """
+    kt, wavelength = BOLTZMANN * temperature, np.array(spectrum.wavelength)
+    lines = np.array(spectrum.power) * wavelength / HC  # A/m²
+    photocurrent = suns * np.interp(HC / gap, wavelength, np.cumsum(lines) - lines / 2, left=0.0)
     emission = 2 * np.pi * _CHARGE * _LIGHT_SPEED / (HC * 1e-9) ** 3
     dark_current = emission * kt * np.exp(-gap / kt) * (gap**2 + 2 * gap * kt + 2 * kt**2)
-    return 100 * radiative_optimum(photocurrent, dark_current, kt)[1] / power.sum()
+    power = radiative_optimum(photocurrent, np.maximum(dark_current, 1e-290), kt)[1]
+    return photocurrent / 10, power / 10
+
+
+def shockley_queisser(band_gap: Any, temperature: float = 300.0) -> Floats:
+    """The detailed-balance PCE [%] of a step absorber with this gap [eV], under AM1.5G."""
+    gap, spectrum = np.clip(np.asarray(band_gap, float), 1e-6, 10.0), standard_spectrum()
+    return 100 * step_absorber(gap, spectrum, 1.0, temperature)[1] / spectrum_power(spectrum)

@@ -164,7 +164,8 @@ def convert(values: Any, unit: str, wanted: str) -> Any:
     return (values / divisor if divisor.is_integer() else values * scale) + offset
 
 
-def _number_and_unit(text: str) -> tuple[str, str]:
+def split_quantity(text: str) -> tuple[str, str]:
+    """The number and the unit of a typed quantity, as texts. A bare number has an empty unit."""
     match = re.fullmatch(rf"({NUMBER})\s*([^\d\s.,].*|1/.+)", text.strip()[:200])
     if not match or re.fullmatch(NUMBER, text.strip()[:200]):
         return text, ""
@@ -173,12 +174,12 @@ def _number_and_unit(text: str) -> tuple[str, str]:
 
 def has_unit(text: str) -> bool:
     """Whether the text is a number followed by a unit, as `500nm` is."""
-    return is_unit(_number_and_unit(text)[1])
+    return is_unit(split_quantity(text)[1])
 
 
 def parse_quantity(text: str, unit: str) -> float:
     """A typed quantity such as `500 nm`, `25 °C` or `14.6%`, in `unit`, as is a bare number."""
-    number, typed = _number_and_unit(text)
+    number, typed = split_quantity(text)
     if not typed:
         return parse_number(text)
     if powers(typed) is None and typed != unit:

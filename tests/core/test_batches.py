@@ -56,7 +56,7 @@ def test_a_stopped_sample_resumes_to_the_same_table(method, out, tmp_path):
 
 def test_a_sweep_covers_its_grid():
     vary = {
-        "n.thickness": "100nm:0.3:3",
+        "n.thickness": "100nm:0.3um:3",
         "p.defect_density": "1e14:1e16:3:log",
         "n.band_gap": "1,2",
     }

@@ -78,8 +78,9 @@ def test_a_material_keeps_the_name_thickness_and_interface_defects():
 def test_every_path_changes_its_own_number_and_no_other():
     device = pv.load_device()
     before = {path: it.value for path, it in pv.parameters(device).items()}
+    large = ("light.total_power", "light.max_wavelength")
     for path, value in before.items():
-        wanted = value * 1.01 if value else {"light.total_power": 101}.get(path, 1e-30)
+        wanted = value * 1.01 if value else 900.0 if path.startswith(large) else 1e-30
         after = pv.parameters(pv.load_device(device, {path: wanted}))
         assert {key: it.value for key, it in after.items()} == before | {path: wanted}
 

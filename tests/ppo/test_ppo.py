@@ -168,7 +168,7 @@ def test_a_stored_agent_acts_as_it_did_and_without_torch():
     )
     subprocess.run([sys.executable, "-c", script, str(SAMPLE)], check=True)
     pd.testing.assert_frame_equal(
-        pd.read_csv("again.csv"), pd.read_csv(SAMPLE / "trajectories.csv")
+        pd.read_csv("again.csv").drop(columns="warning"), pd.read_csv(SAMPLE / "trajectories.csv")
     )
 
 

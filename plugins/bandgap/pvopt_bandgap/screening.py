@@ -33,7 +33,8 @@ def screen(
     `sites` lists the elements of a site, as in `{"B'": "Bi,Sb"}`; B' falls back on B's list.
     `tolerance` bounds Goldschmidt's factor. Rows are ranked by `limit`, the detailed-balance PCE
     [%] averaged over the gap's interval; rows without a gap come last. With a `device` and a
-    `layer`, each gap is put into that layer, and `pce`, `voc`, `jsc`, `ff` and `error` are added.
+    `layer`, each gap is put into that layer, and `pce`, `voc`, `jsc`, `ff`, `error` and
+    `warning` are added.
     """
     if not tolerance[0] <= tolerance[1]:
         raise pv.PvoptError("the tolerance factor's range must go from low to high.")
@@ -70,15 +71,17 @@ def mean_limit(low: pv.Floats, high: pv.Floats) -> pv.Floats:
 def _simulated(found: pd.DataFrame, device: pv.Device, layer: str, simulator: Any) -> pd.DataFrame:
     log.warning(
         "Only the band gap of %s was changed. Its affinity, permittivity, mobilities, defects "
-        "and absorption data are still those of the device, not of each composition.",
+        "and absorption strength are still those of the device, not of each composition.",
         layer,
     )
     gaps = np.unique(found.loc[found["band_gap"] > 0, "band_gap"])
-    cells = pd.DataFrame(index=gaps, columns=list(pv.FIGURES), dtype=float).assign(error="")
+    cells = pd.DataFrame(index=gaps, columns=list(pv.FIGURES), dtype=float)
+    cells = cells.assign(error="", warning="")
     if gaps.size:
         results = pv.simulate_designs(device, {f"{layer}.band_gap": gaps}, simulator=simulator)
-        cells = pd.DataFrame(results).set_index(gaps)[cells.columns]
+        cells = pd.DataFrame(results).set_index(gaps).drop(columns=f"{layer}.band_gap")
     joined = found.join(cells, on="band_gap")
     return joined.assign(
-        error=joined["error"].fillna("").where(found["band_gap"] > 0, "has no gap")
+        error=joined["error"].fillna("").where(found["band_gap"] > 0, "has no gap"),
+        warning=joined["warning"].fillna(""),
     )

@@ -19,3 +19,7 @@ class Conventions:
     """µ ∝ T^exponent, for layers that give none."""
     absorbs_deep_in_gap: bool = False
     """Whether a table makes pairs far below the gap, where nothing is emitted in return."""
+    tables_follow_gap: bool = True
+    """Whether an absorption table moves with a change of gap, and must reach the gap."""
+    cutoffs_reduce_power: bool = False
+    """Whether PCE refers to the power that passes the cut-offs, in place of the whole lamp's."""

@@ -51,7 +51,7 @@ class Solution:
             bands = pv.bands_at(layer, nodes.depth[own], self.device.temperature, kt)
             ec[own], ev[own] = bands.ec - potential[own], bands.ev - potential[own]
             field[own] = -np.gradient(potential[own], nodes.position[own], edge_order=2)
-            names[own] = layer.name
+            names[own] = layer.label
         recombination = nodes.defects + nodes.radiative + nodes.auger
         # Differences of majority Fermi levels are lost in rounding, so currents come from balance.
         gain = nodes.generation - recombination
@@ -78,39 +78,29 @@ class Solution:
 
     def losses(self) -> pv.Columns:
         """See `pv.ProfileSimulator.losses`. Rows run from front to back."""
-        nodes, terminals = self.nodes, self.terminals
-        found = [("front", "surface", terminals.front_loss)]
+        nodes, terminals, labels = self.nodes, self.terminals, self.device.labels
+        found = [("front", "surface", terminals.front_loss, 0.0)]
         interfaces = [*self.device.interfaces, None]
         for (layer, own), interface in zip(self._layers(), interfaces, strict=True):
             rates = {"SRH": nodes.defects, "radiative": nodes.radiative, "Auger": nodes.auger}
-            found += [(layer.name, name, rate[own].sum()) for name, rate in rates.items()]
+            lost = {name: rate[own].sum() for name, rate in rates.items() if rate[own].any()}
+            made = nodes.generation[own].sum()
+            for name, rate in (lost or {"SRH": 0.0}).items():
+                found.append((labels[layer.name], name, rate, made))
+                made = 0.0
             if interface:
-                found.append((interface, "interface", nodes.interface[own[-1]]))
-        found += [("back", "surface", terminals.back_loss), ("circuit", "shunt", terminals.shunted)]
-        found = [row for row in found if row[2]] + [("circuit", "collected", terminals.collected)]
-        places, mechanisms, fluxes = zip(*found, strict=True)
+                found.append((labels[interface], "interface", nodes.interface[own[-1]], 0.0))
+        found.append(("back", "surface", terminals.back_loss, 0.0))
+        found.append(("circuit", "shunt", terminals.shunted, 0.0))
+        found = [row for row in found if any(row[2:])]
+        found.append(("circuit", "collected", terminals.collected, 0.0))
+        places, mechanisms, fluxes, generated = zip(*found, strict=True)
         return {
             "place": np.array(places, object),
             "mechanism": np.array(mechanisms, object),
             "current": np.array(fluxes) * self._milliamperes,
+            "generated": np.array(generated) * self._milliamperes,
         }
-
-    def radiative_limit(self, incident_power: float) -> pv.RadiativeLimit:
-        """At open circuit: the limits of a cell that collects all it absorbs, and only radiates.
-
-        That takes the whole voltage to lie across every absorber. A cell may lawfully do better if
-        it does not, as when a narrow gap is cut off or junctions are in series. Each node's
-        emission then counts only as far as its Fermi levels are split.
-        """
-        nodes, voltage = self.nodes, self.terminals.voltage
-        light, glow = nodes.generation.sum(), nodes.emission.sum()
-        if not (light > 0 and glow > 0):
-            return pv.RadiativeLimit(0.0, 0.0)
-        if voltage > np.log(light + glow) - np.log(glow):
-            glow = nodes.emission @ np.exp(np.minimum(nodes.fn - nodes.fp - voltage, 0))
-        voc, power = pv.radiative_optimum(light, max(glow, 1e-300 * light), self._kt)
-        efficiency = 100 * power * self._milliamperes / incident_power
-        return pv.RadiativeLimit(float(voc), float(efficiency))
 
     def radiative_coefficients(self) -> list[float]:
         """At equilibrium: the uniform coefficient [cm³/s] that gives each layer's emission."""

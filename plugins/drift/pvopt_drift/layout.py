@@ -71,7 +71,11 @@ class Cell(NamedTuple):
     layer_count: int
     layers: Many[Layer]
     lit_from_back: int
+    emits: int
+    """Whether detailed balance sets any layer's radiative coefficient."""
     sunlight: Many[Beam]
+    usable_sunlight: Many[Beam]
+    """Without what tables absorb deep in a gap. It has no rays if they absorb nothing there."""
     thermal: Many[Beam]
     monochromator: Many[Beam]
     given_count: int
@@ -102,6 +106,7 @@ class Job(NamedTuple):
 
     task: int
     goal: int
+    balance: int
     cell: Many[Cell]
     packs: int
     variants: int

@@ -292,6 +292,17 @@ class Survey(NamedTuple):
     """The most power that a peak between two points could have."""
 
 
+class Balance(NamedTuple):
+    """What detailed balance is judged by [cm⁻²s⁻¹]."""
+
+    absorbed: Lanes
+    """Photons of the light that are absorbed near or above a gap."""
+    emitted: Lanes
+    """Thermal photons that leave the cell at equilibrium."""
+    emitted_at_voc: Lanes
+    """The same, with each depth weighted by exp(Fn − Fp − Voc), if that is below 1."""
+
+
 class Report(NamedTuple):
     """A node of a profile. Rates are within the node's width [cm⁻²s⁻¹]."""
 

@@ -1,6 +1,7 @@
 """The drift-diffusion simulator."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -9,7 +10,9 @@ from pydantic import Field
 import pvopt_core as pv
 from pvopt_drift.conventions import Conventions
 from pvopt_drift.inside import Solution
-from pvopt_drift.records import LANES, Goal, Task
+from pvopt_drift.limits import Limits, beyond_limits, radiative_limits, tables_left_behind
+from pvopt_drift.optics.coverage import check_tables
+from pvopt_drift.records import LANES, Balance, Conditions, Goal, Task, rows
 from pvopt_drift.solver import Request, Solver
 from pvopt_drift.stack import Stack, incident_power, layer_knots
 
@@ -18,6 +21,7 @@ _NUDGE = 1e-6
 _SCALES = {"cm⁻³": 1e13, "cm⁻²": 1e9, "cm³/s": 1e-12, "cm⁶/s": 1e-32, "cm⁻¹": 1e3, "cm⁻²s⁻¹": 1e15}
 """By unit, a value that has a small effect, for nudging a parameter that is zero or nearly so."""
 _ROWS_AT_ONCE = 200_000
+_FIGURES = Request(Task.FIGURES, 4 + rows(Balance), balance=True)
 
 
 class DriftSimulator(pv.Backend):
@@ -36,19 +40,37 @@ class DriftSimulator(pv.Backend):
     conventions: ClassVar[Conventions] = Conventions()
     chunk_size: ClassVar[int] = 2048
     parallel: ClassVar[bool] = True
+    checks_detailed_balance: ClassVar[bool] = True
 
     def engine(self, device: pv.Device) -> pv.Engine:
         """Name the solver and the light."""
-        light = device.light
+        light, conventions = device.light, self.conventions
+        check_tables(device, conventions)
         spectrum = (light.spectrum or pv.standard_spectrum()).name or "the device's own"
         if light.generation:
             spectrum = "a given G(x)"
-        power = np.asarray(incident_power(light, self.conventions)).item()
-        return pv.Engine(self.conventions.name, spectrum, power)
+        elif cutoffs := _cutoffs(light):
+            reduced = conventions.cutoffs_reduce_power and light.total_power is None
+            refers = "what passes, as in SCAPS" if reduced else "the whole lamp"
+            spectrum += f" (cut {cutoffs}; PCE refers to {refers})"
+        power = np.asarray(incident_power(light, conventions)).item()
+        return pv.Engine(conventions.name, spectrum, power)
+
+    def why_unsearchable(self, device: pv.Device, parameter: pv.Parameter) -> str:
+        """Why a search over a parameter would win by leaving physics; empty if it would not."""
+        if self.conventions.cutoffs_reduce_power and parameter.path.endswith("_wavelength"):
+            return "under SCAPS's rules, cutting the light raises PCE. Use the simulator drift"
+        if not self.conventions.tables_follow_gap and pv.moves_tabulated_gap(device, parameter):
+            return (
+                "under SCAPS's rules the layer's absorption table does not follow its gap. "
+                "Use the simulator drift"
+            )
+        return ""
 
     def simulate(self, batch: pv.Batch) -> pv.Results:
         """PCE, Voc, Jsc and FF. A cell that gives no power has zeros."""
-        return self._solve(batch, Request(Task.FIGURES, 4))
+        found = self._solve(batch, _FIGURES)
+        return replace(found, values=found.values[:, :4])
 
     def currents(self, batch: pv.Batch, voltages: pv.Floats) -> pv.Results:
         """Current density [mA/cm²] at rising terminal voltages [V]."""
@@ -75,11 +97,12 @@ class DriftSimulator(pv.Backend):
             values = batch.values[part, None] + steps[part, None] * np.eye(1 + count, count, -1)
             return pv.Batch(batch.device, batch.parameters, np.concatenate(values))
 
-        request = Request(Task.GRADIENTS, 4 * (2 + count), variants=count)
+        width = _FIGURES.width + 4 * (1 + count)
+        request = Request(Task.GRADIENTS, width, variants=count, balance=True)
         found = self._solve(batch, request, expand=nudged)
-        figures = found.values.reshape(len(batch), 2 + count, 4).transpose(0, 2, 1)
-        slopes = (figures[:, :, 2:] - figures[:, :, 1:2]) / steps[:, None]
-        return pv.Results(np.concatenate([figures[:, :, :1], slopes], axis=2), found.errors)
+        variants = found.values[:, _FIGURES.width :].reshape(len(batch), 1 + count, 4)
+        slopes = (variants[:, 1:] - variants[:, :1]).transpose(0, 2, 1) / steps[:, None]
+        return replace(found, values=np.concatenate([found.values[:, :4, None], slopes], axis=2))
 
     def profile(self, device: pv.Device, bias: pv.Bias) -> pv.Columns:
         """Bands, densities, field, currents and rates at each node."""
@@ -90,18 +113,21 @@ class DriftSimulator(pv.Backend):
         return self._look_inside(device, bias).losses()
 
     def radiative_limit(self, device: pv.Device) -> pv.RadiativeLimit | None:
-        """The detailed-balance limits for this cell's own absorptance."""
-        power = self.engine(device).incident_power
-        if device.light.generation or not power:
+        """The detailed-balance limits for this cell's own absorptance, if it has one voltage."""
+        if device.light.generation or not device.light.intensity:
             return None
-        return self._look_inside(device, "oc", for_limit=True).radiative_limit(power)
+        stack = Stack(device, self.conventions)
+        found = Solver(stack, self.refinement, self.tolerance).solve(1, _FIGURES)
+        voc, pce, holds = (it.item() for it in _limits(found, stack.conditions))
+        return pv.RadiativeLimit(voc, pce) if holds and not found.errors else None
 
-    def _look_inside(self, device: pv.Device, bias: pv.Bias, for_limit: bool = False) -> Solution:
+    def _look_inside(self, device: pv.Device, bias: pv.Bias) -> Solution:
+        check_tables(device, self.conventions)
         if bias not in (*_GOALS, "sc") and (isinstance(bias, str) or not np.isfinite(bias)):
             raise pv.PvoptError(f'the bias "{bias}" is not a voltage, equilibrium, sc, mpp or oc.')
         goal = _GOALS.get(str(bias), Goal.VOLTAGE)
         voltages = np.array([0.0 if isinstance(bias, str) else bias], float)
-        stack = Stack(device, self.conventions, for_limit=for_limit)
+        stack = Stack(device, self.conventions)
         request = Request(Task.PROFILE, goal=goal, voltages=voltages)
         found = Solver(stack, self.refinement, self.tolerance).solve(1, request)
         if found.errors:
@@ -116,6 +142,7 @@ class DriftSimulator(pv.Backend):
         expand: Callable[[slice], pv.Batch] | None = None,
     ) -> pv.Results:
         """Solve a part at a time, so that memory does not grow with the batch."""
+        check_tables(batch.device, self.conventions)
         size = len(batch)
         if size > LANES:
             knots = sum(len(layer_knots(layer)) for layer in batch.device.layers)
@@ -126,8 +153,31 @@ class DriftSimulator(pv.Backend):
             device = part.design(0) if len(part) == 1 and part.parameters else part.view
             stack = Stack(device, self.conventions, wavelengths)
             solver = Solver(stack, self.refinement, self.tolerance, request.variants)
-            parts.append(solver.solve(len(part) // (1 + request.variants), request))
-        return pv.Results.joined(parts)
+            found = solver.solve(len(part) // (1 + request.variants), request)
+            if request.task in (Task.FIGURES, Task.GRADIENTS):
+                found = self._judged(found, stack, 1 + request.variants)
+            parts.append(found)
+        return parts[1] if len(parts) == 2 else pv.Results.joined(parts)
+
+    def _judged(self, found: pv.Results, stack: Stack, stride: int) -> pv.Results:
+        """Add the incident power, and mark the impossible. Every `stride`th row is a design."""
+        conditions = Conditions(*(it[::stride] if np.ndim(it) else it for it in stack.conditions))
+        stale = tables_left_behind(stack.device, self.conventions, len(found) * stride)
+        warnings = {row // stride: it for row, it in stale.items() if not row % stride}
+        if stack.device.light.generation is None:
+            warnings |= beyond_limits(found.values, _limits(found, conditions))
+        power = conditions.incident_power + np.zeros(len(found))
+        return replace(found, outputs={"incident_power": power}, warnings=warnings)
+
+
+def _limits(found: pv.Results, conditions: Conditions) -> Limits:
+    balance = Balance(*found.values[:, 4 : _FIGURES.width].T)
+    return radiative_limits(found.values[:, 1], balance, conditions)
+
+
+def _cutoffs(light: pv.Light) -> str:
+    ends = {"below": light.min_wavelength, "above": light.max_wavelength}
+    return " and ".join(f"{side} {nm:g} nm" for side, nm in ends.items() if nm)
 
 
 def _at_rest(device: pv.Device) -> Solution:

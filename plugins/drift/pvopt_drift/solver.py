@@ -77,6 +77,8 @@ class Request:
     goal: Goal = Goal.VOLTAGE
     voltages: pv.Floats = field(default_factory=lambda: np.zeros(1))
     variants: int = 0
+    balance: bool = False
+    """Whether a `Balance` follows the four figures."""
 
 
 _FIGURES, _TRIAL = Request(Task.FIGURES, 4), Request(Task.TRIAL, 4)
@@ -162,6 +164,7 @@ class Solver:
         job = Job(
             task=request.task,
             goal=request.goal,
+            balance=request.balance,
             cell=self._stack.lay_out(memory, nodes, fineness, settings),
             packs=packs,
             variants=request.variants,

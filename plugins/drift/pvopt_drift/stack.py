@@ -14,9 +14,6 @@ from pvopt_drift.optics.generation import CM, generation_table
 from pvopt_drift.records import Lanes, Many
 from pvopt_drift.traps import bulk_traps, interface_traps
 
-ONE_SUN = 100.0
-"""[mW/cm²] What a given G(x) counts as."""
-
 _GRADABLE = (
     *("band_gap", "electron_affinity", "permittivity", "cb_dos", "vb_dos", "electron_mobility"),
     *("hole_mobility", "electron_thermal_velocity", "hole_thermal_velocity", "donor_density"),
@@ -25,14 +22,11 @@ _GRADABLE = (
 _NOWHERE: Many[Any] = Many(0)
 
 
-def suns(light: pv.Light) -> Any:
-    """What multiplies the spectrum or the given G(x)."""
-    return light.intensity * np.exp(-np.log(10) * light.neutral_density)
-
-
 def incident_power(light: pv.Light, conventions: Conventions) -> Any:
-    """[mW/cm²], after cut-offs and before any reflection."""
-    return suns(light) * (ONE_SUN if light.generation else sunlight(light, conventions).power)
+    """What PCE refers to [mW/cm²]."""
+    if conventions.cutoffs_reduce_power and light.generation is None and light.total_power is None:
+        return light.suns * sunlight(light, conventions).power
+    return pv.lamp_power(light)
 
 
 def layer_knots(layer: pv.Layer) -> list[float]:
@@ -53,8 +47,7 @@ def layer_knots(layer: pv.Layer) -> list[float]:
 class Stack:
     """The numbers of a device whose varied fields are columns, ready for any mesh.
 
-    With `for_limit`, every layer's thermal emission is found, and only light near or above a gap
-    is absorbed. With `wavelengths` [nm], the monochromator is set.
+    With `wavelengths` [nm], the monochromator is set.
     """
 
     def __init__(
@@ -62,12 +55,12 @@ class Stack:
         device: pv.Device,
         conventions: Conventions,
         wavelengths: pv.Floats | None = None,
-        for_limit: bool = False,
     ) -> None:
         self.device, self._conventions = device, conventions
         self.given = given = Given()
         self._kt = conventions.boltzmann * device.temperature
-        self._conditions = given.add(self._describe_conditions())
+        self.conditions = self._describe_conditions()
+        self._conditions = given.add(self.conditions)
         self._metals = given.add(chain(*map(_describe_metal, (device.front, device.back))))
         self.gaps: list[Any] = []
         """Each layer's least gap [eV]."""
@@ -79,7 +72,7 @@ class Stack:
             traps = interface_traps(interface, edges[index][1], edges[index + 1][0])
             self._layers[index]["sheet_count"] = len(traps) // 2
             self._layers[index]["sheet_traps"] = given.add(chain(*traps))
-        self._add_light(wavelengths, for_limit)
+        self._add_light(wavelengths)
 
     def _describe_conditions(self) -> records.Conditions:
         device, light = self.device, self.device.light
@@ -92,7 +85,7 @@ class Stack:
             shunt_conductance=0.0
             if device.shunt_resistance is None
             else 1 / device.shunt_resistance,
-            suns=suns(light) + (1 - lit),
+            suns=light.suns + (1 - lit),
             lit=1.0 * lit,
             incident_power=incident_power(light, self._conventions),
             internal_reflectance=light.internal_reflectance,
@@ -158,23 +151,23 @@ class Stack:
             variation=0.0,
         )
 
-    def _add_light(self, wavelengths: pv.Floats | None, for_limit: bool) -> None:
+    def _add_light(self, wavelengths: pv.Floats | None) -> None:
         optics, generation = Optics(self.device, self._conventions), self.device.light.generation
-        solar = thermal = monochromatic = None
+        solar = usable = monochromatic = None
         self._generation = 0, _NOWHERE, _NOWHERE
         if generation is None:
-            solar = optics.solar(for_limit)
+            solar = optics.solar()
+            usable = optics.without_deep_absorption(solar)
         elif isinstance(generation, pv.ExponentialGeneration):
             solar = optics.exponential(generation.total, generation.alpha)
         else:
             positions, table = generation_table(generation)
             count, add = len(positions), self.given.add_table
             self._generation = count, add(count, [positions]), add(count, table)
-        if for_limit or any(layer["emits"] for layer in self._layers):
-            thermal = optics.thermal()
         if wavelengths is not None:
             monochromatic = optics.monochromatic(wavelengths)
-        self._beams = [self._add_beam(rays) for rays in (solar, thermal, monochromatic)]
+        beams = solar, usable, optics.thermal(), monochromatic
+        self._beams = [self._add_beam(rays) for rays in beams]
 
     def _add_beam(self, rays: Rays | None) -> tuple[int, Many[Any], list[layout.Absorber]]:
         given = self.given
@@ -212,7 +205,7 @@ class Stack:
                 )
             )
             total += count
-        solar, thermal, monochromatic = [
+        solar, usable, thermal, monochromatic = [
             memory.place([layout.Beam(count, rays, memory.place(absorbers))])
             for count, rays, absorbers in self._beams
         ]
@@ -226,7 +219,9 @@ class Stack:
             len(layers),
             memory.place(layers),
             self.device.light.side == "back",
+            any(layer.emits for layer in layers),
             solar,
+            usable,
             thermal,
             monochromatic,
             *self._generation,

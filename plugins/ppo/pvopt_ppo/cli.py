@@ -50,7 +50,7 @@ def train(
 
     simulator = pv.create("simulator", simulator, simulator_options)
     loaded = pv.load_problem(default_problem(problem, simulator), simulator=simulator, **device)
-    click.echo(f"Engine: {simulator.engine(loaded.device).name}.", err=as_json)
+    click.echo(f"Engine: {simulator.engine(loaded.device)}.", err=as_json)
     options |= {} if steps is None else {"steps": steps}
     trained = api.train_agent(loaded, simulator=simulator, options=options, seed=seed, out=out)
     evaluations, trajectories = trained.card.training_evaluations, trained.trajectories
@@ -101,7 +101,7 @@ def run(
         backend = trained.own_simulator(simulator_options)
     else:
         backend = pv.create("simulator", simulator, simulator_options)
-    click.echo(f"Engine: {backend.engine(trained.card.problem.device).name}.", err=as_json)
+    click.echo(f"Engine: {backend.engine(trained.card.problem.device)}.", err=as_json)
     trajectories = api.run_agent(trained, simulator=backend, **settings)
     if out:
         pv.write_table(out, trajectories.columns(), overwrite=overwrite)
@@ -117,20 +117,25 @@ def _print(trajectories: "api.Trajectories") -> None:
     if trajectories.starts == 1:
         terminal.print_table(["Step", "PCE (%)"], enumerate(trajectories.pce[0].tolist()))
     title = (
-        "{near_best} of {starts} starts came within 1 % of the best design, in a median of "
-        "{median_steps:g} steps. {failed} of {evaluations:,} evaluations failed."
+        "{near_best} of {starts} starts came within 1 % of the best PCE known, {best_known:.4g} %"
     )
+    title += ", in a median of {median_steps:g} steps" * bool(summary["near_best"])
+    title += ". {failed} of {evaluations:,} evaluations failed"
+    title += ", and {impossible} beat detailed balance." if summary["impossible"] else "."
     rows = [[name, value, run.goals.unit(name)] for name, value in run.best.design.items()]
     terminal.print_table(["Parameter", "Best", "Unit"], rows, title.format(**summary))
-    columns = {"Best": summary["best"]}
+    columns: dict[str, pv.Figures] = {"Best": run.best}
     if summary["verified_with"]:
-        columns = {"Best (predicted)": summary["best"], "Best (simulated)": summary["verified"]}
-    terminal.print_table(
-        ["", *columns, "Unit"],
-        [
-            [label, *(it and it[name] for it in columns.values()), pv.FIGURE_UNITS[name]]
-            for name, label in pv.FIGURE_LABELS.items()
-        ],
-    )
+        columns = {
+            "Best (predicted)": run.figures(run.best.number - 1),
+            "Best (simulated)": run.best,
+        }
+    rows = [
+        [label, *(getattr(it, name) for it in columns.values()), pv.FIGURE_UNITS[name]]
+        for name, label in pv.FIGURE_LABELS.items()
+    ]
+    terminal.print_table(["", *columns, "Unit"], rows)
     if summary["verified_with"]:
-        click.echo(f"\nThe best design was simulated again by {summary['verified_with']}.")
+        click.echo(
+            f"\nThe best design was simulated again, and chosen, by {summary['verified_with']}."
+        )

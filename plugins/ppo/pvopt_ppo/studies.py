@@ -16,6 +16,7 @@ from pvopt_ppo.trajectories import Trajectories
 DEFAULT_PROBLEM = "cs2tibr6-rbgei3-7d"
 MAX_POINTS = 1_000_000
 _TRIAL_STARTS = 20
+_REFERENCE_BUDGET = 200
 
 
 def default_problem(problem: Any, simulator: Any) -> Any:
@@ -77,7 +78,8 @@ def run_agent(
     """Follow an agent from its base device with the changes `start`, or from `starts` random ones.
 
     The designs are evaluated by `simulator`, by default the one that the agent was trained on. If
-    that is a learned model of a known device, the best is simulated again with real physics.
+    that is a learned model of a known device, the best is chosen by real physics. Success is judged
+    against the best design known, which a search of 200 more evaluations looks for.
     """
     agent = load_agent(agent)
     card, count = agent.card, 1 if starts is None else starts
@@ -98,7 +100,9 @@ def run_agent(
     run = pv.optimize(
         card.problem, simulator=simulator, optimizer=follow, budget=budget, seed=seed, save=False
     )
-    return Trajectories(run, count)
+    # The agent must not be judged by its own steps alone.
+    reference = pv.optimize(card.problem, simulator=simulator, budget=_REFERENCE_BUDGET, save=False)
+    return Trajectories(run, count, float(np.fmax(run.history[-1], reference.history[-1])))
 
 
 def _start_point(problem: pv.Problem, base: pv.Floats, changes: Mapping[str, Any]) -> pv.Floats:

@@ -1,6 +1,6 @@
 """The steps that an agent took."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,11 +20,14 @@ class Trajectories:
     run: pv.Run
     """Every step as a trial, one start after another. It has the `best` design."""
     starts: int
+    best_known: float
+    """The highest PCE [%] that is known for the problem on this simulator."""
 
     @property
     def pce(self) -> pv.Floats:
-        """PCE [%], shape (starts, 1 + steps); NaN where a simulation failed."""
-        return self.run.columns()["pce"].reshape(self.starts, -1)
+        """PCE [%], shape (starts, 1 + steps); NaN where a design failed or is impossible."""
+        columns = self.run.columns()
+        return np.where(columns["warning"] == "", columns["pce"], np.nan).reshape(self.starts, -1)
 
     def steps_to(self, target: float) -> pv.Floats:
         """The first step at which each trajectory has a PCE of `target` [%]; infinite if none."""
@@ -44,16 +47,18 @@ class Trajectories:
         return pd.DataFrame(self.columns())
 
     def summary(self) -> dict[str, Any]:
-        """The best design, and how many starts came within 1 % of it in how many steps."""
-        best, outcome = self.run.best, self.run.summary()
-        steps = self.steps_to(best.pce - NEAR * abs(best.pce))
+        """The best design, and how many starts came within 1 % of the best known, and how soon."""
+        outcome = self.run.summary()
+        steps = self.steps_to(self.best_known - NEAR * abs(self.best_known))
+        reached = steps[np.isfinite(steps)]
+        kept = ("evaluations", "failed", "impossible", "verified", "verified_with", "predicted")
         return {
-            "best": asdict(best),
+            "best": self.run.best.to_dict(),
+            "best_known": self.best_known,
             "starts": self.starts,
-            "near_best": int(np.isfinite(steps).sum()),
-            "median_steps": float(np.median(steps[np.isfinite(steps)])),
-            **{key: outcome[key] for key in ("evaluations", "failed", "verified", "verified_with")},
-            "engine": outcome["engine"],
+            "near_best": len(reached),
+            "median_steps": float(np.median(reached)) if len(reached) else np.nan,
+            **{key: outcome[key] for key in (*kept, "engine")},
         }
 
     def __repr__(self) -> str:

@@ -11,9 +11,13 @@ import numpy as np
 
 import pvopt_core as pv
 from pvopt_report.variables import Namer, Variable
+from pvopt_report.wording import figure_unit
 
 CURVE_SUFFIXES = ("jv", "qe")
-_NOT_INPUTS = re.compile(r"(?i)error|feasible|trial|design|given_.*|column \d+|unnamed: \d+")
+_NOT_INPUTS = re.compile(
+    r"(?i)error|warning|incident_power|feasible|trial|design|(given|simulated)_.*"
+    r"|(column|unnamed:) \d+"
+)
 _OTHER_NAMES = {"eta": "pce", "efficiency": "pce", "fillfactor": "ff"}
 _BRACKETS = re.compile(r"[()\[\]（）]")
 
@@ -44,15 +48,28 @@ class Sheet:
 
     @cached_property
     def allowed(self) -> Any:
-        """The rows that meet the constraints, if the table is a run's trials."""
+        """The rows that are possible and, if the table is a run's trials, meet the constraints."""
         if "feasible" not in self.table.columns:
-            return True
-        return np.char.lower(self.table.text("feasible").astype(str)) != "false"
+            return ~self.impossible
+        feasible = np.char.lower(self.table.text("feasible").astype(str)) != "false"
+        return feasible & ~self.impossible
+
+    @cached_property
+    def impossible(self) -> Any:
+        """The rows that beat detailed balance."""
+        if "warning" not in self.table.columns:
+            return np.zeros(len(self.table), bool)
+        return self.table.text("warning") != ""
 
     @cached_property
     def best(self) -> int:
         """The allowed row with the highest `lead`."""
-        return int(np.nanargmax(np.where(self.allowed, self.lead.values, -np.inf)))
+        score = np.where(self.allowed, self.lead.values, np.nan)
+        if np.isnan(score).all():
+            raise pv.PvoptError(
+                f"{self.table.name}: every design failed, is impossible or breaks a constraint."
+            )
+        return int(np.nanargmax(score))
 
     @cached_property
     def is_grid(self) -> bool:
@@ -71,13 +88,6 @@ class Sheet:
                 rows &= it.values == it.values[self.best]
                 held.append(it.setting(it.values[self.best]))
         return np.flatnonzero(rows), held
-
-
-def design_columns(record: dict[str, Any] | None) -> list[str]:
-    """The columns that a study varied or tied."""
-    if record and "problem" in record:
-        return [*record["problem"]["vary"], *record["problem"]["tie"]]
-    return list(record.get("vary") or record.get("columns", ())) if record else []
 
 
 def companions(path: Path, record: dict[str, Any] | None) -> dict[str, pv.Table]:
@@ -99,11 +109,17 @@ def read_sheet(
             outputs[name] = replace(
                 variable, unit=split_heading(headings[name])[1] or variable.unit
             )
+    if "pce" in outputs and "incident_power" in table.columns:
+        power = namer.variable("incident_power", table.numbers("incident_power"))
+        if len(power.levels) > 1:
+            outputs["pce"] = replace(outputs["pce"], unit="% of each design's own light")
+        elif len(power.levels):
+            outputs["pce"] = replace(outputs["pce"], unit=figure_unit("pce", power.levels[0]))
     if not outputs:
         if headings.keys() & set(pv.FIGURES):
             raise pv.PvoptError(f"{table.name}: no row has figures, so there is nothing to draw.")
         return None
-    recorded = design_columns(record)
+    recorded = pv.design_columns(record) if record else []
     inputs = {}
     for heading in recorded or table.columns:
         if split_heading(heading)[0] in pv.FIGURES or _NOT_INPUTS.fullmatch(heading):

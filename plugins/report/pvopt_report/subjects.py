@@ -29,7 +29,7 @@ class Subject:
     @property
     def namer(self) -> Namer:
         """Names the subject's parameters."""
-        return Namer(self.device, self.problem)
+        return Namer(self.device, self.problem, self.record)
 
     def beside(self, name: str, label: str) -> Path:
         """Where an output goes by default: in the folder, beside the table, or under `runs/`."""
@@ -50,10 +50,10 @@ def _recorded(record: dict[str, Any] | None) -> tuple[pv.Device | None, pv.Probl
 def _table(
     table: pv.Table, curves: dict[str, pv.Table], record: Any, path: Path | None = None
 ) -> Subject:
-    if not set(sheets.design_columns(record)) <= set(table.columns):
+    if record and not set(pv.design_columns(record)) <= set(table.columns):
         record, curves = None, {}  # it was edited, and its record no longer describes it
     device, problem = _recorded(record)
-    sheet = sheets.read_sheet(table, curves, record, Namer(device, problem))
+    sheet = sheets.read_sheet(table, curves, record, Namer(device, problem, record))
     return Subject(path.name if path else "table", sheet or table, path, record, device, problem)
 
 

@@ -67,16 +67,43 @@ def _spans_decades(levels: pv.Floats) -> bool:
     return bool(logarithmic < linear / 2)
 
 
+def with_open_materials(device: pv.Device, varied: list[str]) -> pv.Device:
+    """The device with no material or metal named where a study varied it."""
+    names = {name.strip().lower() for name in varied}
+    layers = []
+    for number, layer in enumerate(device.layers, 1):
+        handles = (layer.name, device.source.labels.get(layer.name, layer.name))
+        if any(f"{it.lower()}.material" in names for it in handles):
+            label = layer.name if layer.material_name and not layer.shown_as else f"Layer {number}"
+            layer = layer.model_copy(update={"shown_as": label, "material_name": label})
+        layers.append(layer)
+    paths = pv.Paths(device)
+    places = {it.location for it in map(paths.get, varied) if it}
+    contacts = {
+        side: getattr(device, side).model_copy(update={"metal_name": None})
+        for side in ("front", "back")
+        if f"{side}.metal" in names or (side, "work_function") in places
+    }
+    return device.model_copy(update={"layers": tuple(layers), **contacts})
+
+
 class Namer:
     """Makes the variables of a study, from its device and problem as far as they are known."""
 
-    def __init__(self, device: pv.Device | None, problem: pv.Problem | None = None) -> None:
-        self._device, self._paths = device, pv.Paths(device) if device else None
+    def __init__(
+        self, device: pv.Device | None, problem: pv.Problem | None, record: dict[str, Any] | None
+    ) -> None:
+        self._paths = pv.Paths(device) if device else None
         self._vary = problem.vary if problem else {}
+        varied = pv.design_columns(record) if record else []
+        self._labels = with_open_materials(device, varied).labels if device else {}
+        known = (self._paths and self._paths.get(name) for name in varied)
+        stated = not any(it and it.location[0] == "light" for it in known)
+        self._power = record["engine"].get("incident_power") if record and stated else None
 
     def name_and_unit(self, column: str) -> tuple[str, str]:
         """A column in words, and its unit."""
-        return wording.name_and_unit(column, self._device, self._paths)
+        return wording.name_and_unit(column, self._paths, self._labels, self._power)
 
     def variable(self, column: str, values: Any) -> Variable:
         """A column, on the scale that the problem gives it or else that suits its values."""

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -37,6 +38,12 @@ def formula(name: str) -> str:
     return _FORMULA.sub(lambda match: match[0].translate(SUBSCRIPTS), name)
 
 
+def layer_words(layer: pv.Layer) -> str:
+    """Such as "TiO₂", or "ETL (TiO₂)" where the name does not say what the layer is made of."""
+    said = layer.material.lower() in layer.label.lower()
+    return formula(layer.label if said else f"{layer.label} ({layer.material})")
+
+
 def number(value: Any, digits: int = 4) -> str:
     """Such as 0.25, −4 or 2.2×10¹⁸. Text is a name, and what is missing is a dash."""
     if isinstance(value, str):
@@ -56,6 +63,18 @@ def figure_value(name: str, value: float | None) -> str:
     if value is None or math.isnan(value):
         return "–"
     return f"{value:.3f}" if name == "voc" else f"{value:.2f}"
+
+
+def figure_label(name: str, incident_power: float | None = None) -> str:
+    """A figure with its unit. That of PCE has the power [mW/cm²], unless that is one sun."""
+    return with_unit(pv.FIGURE_LABELS[name], figure_unit(name, incident_power))
+
+
+def figure_unit(name: str, incident_power: float | None) -> str:
+    """Such as "V", or "% of 80.4 mW/cm²"."""
+    if name == "pce" and incident_power and not pv.is_one_sun(incident_power):
+        return f"% of {number(incident_power)} mW/cm²"
+    return pv.FIGURE_UNITS[name]
 
 
 def capitalized(words: str) -> str:
@@ -85,24 +104,32 @@ def _usual_units() -> dict[str, str]:
     return {path.rpartition(".")[2]: paths[path].unit for path in paths if "/" not in path}
 
 
-def name_and_unit(column: str, device: pv.Device | None, paths: pv.Paths | None) -> tuple[str, str]:
-    """A figure, parameter path or any other column of a table in words, and its unit."""
+def name_and_unit(
+    column: str, paths: pv.Paths | None, labels: Mapping[str, str], power: float | None
+) -> tuple[str, str]:
+    """A figure, parameter path or any other column of a table in words, and its unit.
+
+    `labels` says what to call each layer and interface, and `power` is what PCE refers to.
+    """
     statistic, _, figure = column.lower().rpartition(" ")
     if figure in pv.FIGURES and statistic in ("", "mean", "worst-decile"):
         words = f"{statistic} {pv.FIGURE_LABELS[figure]}".strip()
-        return capitalized(words), pv.FIGURE_UNITS[figure]
+        return capitalized(words), figure_unit(figure, power)
     if column.lower() == "total_thickness":
         return "Total thickness", "µm"
+    if column == "incident_power":
+        return "Incident power", "mW/cm²"
     owner, _, field = column.rpartition(".")
-    if device and paths and column in paths:
+    if paths and column in paths:
         found = paths[column]
         if found.scale != 1 or found.reciprocal:
             return column, "SCAPS's unit"
-        return _place_in_words(found.location, device), found.unit
+        return _place_in_words(found.location, paths.device, labels), found.unit
+    owner = next((it for name, it in labels.items() if name.lower() == owner.lower()), owner)
     if field == "material" and pv.plugins().get("material", owner):
         return f"{formula(owner)} replacement", ""
     if owner and (
-        field in ("material", "metal", "side") or (not device and field in _usual_units())
+        field in ("material", "metal", "side") or (not paths and field in _usual_units())
     ):
         unit = "cm⁻²" if "/" in owner and "density" in field else _usual_units().get(field, "")
         words = f"{formula(owner)} {field_words(field)}"
@@ -110,7 +137,7 @@ def name_and_unit(column: str, device: pv.Device | None, paths: pv.Paths | None)
     return column, ""
 
 
-def _place_in_words(location: tuple[Any, ...], device: pv.Device) -> str:
+def _place_in_words(location: tuple[Any, ...], device: pv.Device, labels: Mapping[str, str]) -> str:
     head, *rest = location
     if head not in ("layers", "interfaces"):
         return capitalized(" ".join([head.replace("_", " "), *map(field_words, rest)]))
@@ -118,4 +145,4 @@ def _place_in_words(location: tuple[Any, ...], device: pv.Device) -> str:
     owner = device.layers[key] if head == "layers" else device.interfaces[key]
     if fields[0] == "defects":
         fields[:2] = [f"defect{fields[1] + 1}" if len(owner.defects) > 1 else "defect"]
-    return " ".join([formula(getattr(owner, "name", key)), *map(field_words, fields)])
+    return " ".join([formula(labels[getattr(owner, "name", key)]), *map(field_words, fields)])

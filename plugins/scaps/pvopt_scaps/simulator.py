@@ -24,6 +24,8 @@ class ScapsSimulator(DriftSimulator):
         hc=scaps.HC,
         mobility_exponent=scaps.MOBILITY_EXPONENT,
         absorbs_deep_in_gap=True,
+        tables_follow_gap=False,
+        cutoffs_reduce_power=True,
     )
 
     @classmethod

@@ -122,6 +122,7 @@ def sample(
             raise PvoptError(f"a {method} design of this problem has {count:,} rows, not {n:,}.")
     goals = Goals(problem)
     bench = bench_for(simulator, problem.device, [*problem.vary, *problem.tie], problem.catalog)
+    bench.refuse_unsearchable()
     settings = {"n": count, "method": method, "levels": levels, "seed": seed}
     record = make_record("sample", bench, **settings, problem=problem)
     plan = Plan(bench, record, count, lambda rows: goals.designs(points(rows)), figures_table)

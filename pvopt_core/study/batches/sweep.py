@@ -10,6 +10,7 @@ import numpy as np
 
 from pvopt_core.arrays import Columns, Floats, joined
 from pvopt_core.device.paths import Paths
+from pvopt_core.device.slips import refuse_slip_values
 from pvopt_core.device.stack import Device
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.registry import plugins
@@ -21,7 +22,7 @@ from pvopt_core.study.batches.streaming import (
     figures_table,
 )
 from pvopt_core.study.batches.table_file import TableFile
-from pvopt_core.study.loading.changes import structure_location, typed_number
+from pvopt_core.study.loading.changes import structure_location, typed_numbers
 from pvopt_core.study.loading.devices import DEFAULT_DEVICE, DeviceLike, load_device
 from pvopt_core.study.problems.space import Range, split_range, typed_bounds
 from pvopt_core.study.record import make_record
@@ -63,13 +64,18 @@ def _grid_values(device: Device, path: str, given: Any) -> np.ndarray:
         if isinstance(given, str) and ":" in given:
             span, count = split_range(given, counted=True)
             check_count(count)
+            if count == 1:
+                raise PvoptError(
+                    f'"{given}" is one value: the third number is a count, not a step.'
+                )
             spaced = Range.parse(typed_bounds(parameter, span)).values(np.linspace(0, 1, count))
             values = np.array([float(f"{value:.12g}") for value in spaced])
         else:
-            values = np.array([typed_number(parameter, str(item)) for item in items])
+            values = np.array(typed_numbers(parameter, items))
         native = parameter.native(values)
         for value in native[~parameter.quantity.allows(native)][:1]:
             raise PvoptError(f"a value {parameter.quantity.complaint(value)}.")
+        refuse_slip_values(device, parameter, native)
     return values
 
 

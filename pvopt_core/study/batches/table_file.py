@@ -1,12 +1,16 @@
 """What a table of results on disk holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from pvopt_core.device.stack import Device
+from pvopt_core.files.stored import Record
+from pvopt_core.schema import Frozen
+from pvopt_core.study.loading.changes import Catalog, changed
 from pvopt_core.study.loading.files import read_table
 
 if TYPE_CHECKING:
@@ -22,9 +26,12 @@ class TableFile:
     failed: int
     first_error: str
     best: dict[str, Any] | None
-    """The row with the highest PCE."""
+    """The row with the highest PCE, among those without a warning."""
     companions: tuple[Path, ...] = ()
     """The tables of curves that were written beside it."""
+    impossible: int = 0
+    """The rows that beat detailed balance."""
+    first_warning: str = ""
 
     def to_pandas(self) -> "pd.DataFrame":
         """Read the whole table."""
@@ -33,14 +40,40 @@ class TableFile:
 
 def summarize_table(frames: Iterator[pl.DataFrame], paths: dict[str, Path]) -> TableFile:
     """Count the rows of a table, given in pieces, and find its best design."""
-    rows, failed, first_error, best = 0, 0, "", None
+    rows, best = 0, None
+    counts, firsts = {"error": 0, "warning": 0}, {"error": "", "warning": ""}
     for frame in frames:
-        errors = frame["error"].drop_nulls()
-        rows, failed = rows + frame.height, failed + len(errors)
-        first_error = first_error or next(iter(errors), "")
-        if (top := frame["pce"].arg_max()) is not None and (
-            best is None or frame["pce"][top] > best["pce"]
-        ):
-            best = frame.row(top, named=True)
+        rows += frame.height
+        for name in counts.keys() & frame.columns:
+            remarks = frame[name].drop_nulls()
+            counts[name] += len(remarks)
+            firsts[name] = firsts[name] or next(iter(remarks), "")
+        sound = frame.filter(pl.col("warning").is_null()) if "warning" in frame else frame
+        top = sound["pce"].arg_max()
+        if top is not None and (best is None or sound["pce"][top] > best["pce"]):
+            best = sound.row(top, named=True)
     main, *companions = paths.values()
-    return TableFile(main, rows, failed, first_error, best, tuple(companions))
+    failures, warnings = ((counts[name], firsts[name]) for name in counts)
+    return TableFile(main, rows, *failures, best, tuple(companions), *warnings)
+
+
+def design_columns(record: Record) -> list[str]:
+    """The columns that a study varied or tied."""
+    if "problem" in record:
+        return [*record["problem"]["vary"], *record["problem"]["tie"]]
+    return list(record.get("vary") or record.get("columns", ()))
+
+
+def recorded_design(record: Record, row: Mapping[str, Any]) -> Device | None:
+    """One row of a study's table as a device, with the materials that the study used."""
+    holder = record.get("problem", record)
+    if not holder.get("device"):
+        return None
+    stored = _Stored.parse({"device": holder["device"], "catalog": holder.get("catalog", {})})
+    cells = {name: row[name] for name in design_columns(record) if row[name] not in (None, "")}
+    return changed(stored.device, cells, stored.catalog)
+
+
+class _Stored(Frozen):
+    device: Device
+    catalog: Catalog

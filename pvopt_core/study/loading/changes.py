@@ -1,7 +1,7 @@
 """Change a device: numbers by their paths, and materials or metals by their names."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,10 @@ from pvopt_core.device.grading import Mix
 from pvopt_core.device.layers import Contact, Layer
 from pvopt_core.device.light import Light, SpectralTable
 from pvopt_core.device.paths import Location, Parameter, Paths, substituted, walk
-from pvopt_core.device.quantities import parse_length
 from pvopt_core.device.stack import Device
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.files.text import parse_number
+from pvopt_core.files.units import has_unit, parse_quantity, split_quantity
 from pvopt_core.registry import plugins
 from pvopt_core.study.loading.files import load_material
 from pvopt_core.study.loading.naming import refilled, relabelled
@@ -140,10 +140,26 @@ def under_swap(device: Device, changes: Iterable[str], varied: Iterable[str]) ->
 
 
 def typed_number(parameter: Parameter, text: str) -> float:
-    """A number for `parameter`, which may carry the parameter's unit or, for µm, any length's."""
-    if parameter.unit == "µm":
-        return parse_length(text)
-    return parse_number(text.strip().removesuffix(parameter.unit))
+    """A number for `parameter`, converted from any unit that it carries."""
+    return parse_quantity(text, parameter.unit)
+
+
+def typed_numbers(parameter: Parameter, given: Sequence[Any]) -> list[float]:
+    """A list or the ends of a range. In `100,200nm`, the 100 could be in either unit."""
+    texts = [str(it) for it in given]
+    values = [typed_number(parameter, text) for text in texts]
+    bare = [text for text, value in zip(texts, values, strict=True) if value and not has_unit(text)]
+    converted = [it for it in texts if has_unit(it) and not _is_in_own_unit(parameter, it)]
+    if bare and converted:
+        raise PvoptError(
+            f'"{bare[0]}" has no unit, but "{converted[0]}" has. Give every value its unit, '
+            f"or write them all as bare numbers in {parameter.unit or 'fractions'}."
+        )
+    return values
+
+
+def _is_in_own_unit(parameter: Parameter, text: str) -> bool:
+    return typed_number(parameter, text) == parse_number(split_quantity(text)[0])
 
 
 def typed_value(parameter: Parameter, value: Any) -> float | None:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from pvopt_core.device.quantities import parse_length
 from pvopt_core.errors import PvoptError
+from pvopt_core.files.units import parse_quantity
 
 MAX_LENGTH = 2000
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -71,7 +71,7 @@ def parse_sum(text: str, lookup: Lookup, explain: Callable[[str], str]) -> Linea
 
 def _term(text: str, lookup: Lookup) -> Linear | None:
     if _CONSTANT.fullmatch(text):
-        return Linear(constant=parse_length(text))
+        return Linear(constant=parse_quantity(text, "µm"))
     factor = 1.0
     if match := _FACTOR.match(text):
         factor, text = float(match[1]), text[match.end() :]

@@ -90,6 +90,15 @@ class Goals:
         """The base device's own value of a parameter, if it has one."""
         return self.paths[name].given if self.paths and name in self.paths else None
 
+    def start(self, name: str) -> Any:
+        """As `given`, or the name of the material or metal that the base device has."""
+        place = self.device and structure_location(self.device, name)
+        if self.device and place and place[-1] == "work_function":
+            return getattr(self.device, str(place[0])).metal_name
+        if self.device and place and place[0] == "layers" and len(place) == 2:
+            return self.device.layers[int(place[1])].material
+        return self.given(name)
+
     def unit(self, name: str) -> str:
         """The unit of a parameter; empty if it has none."""
         return self.paths[name].unit if self.paths and name in self.paths else ""

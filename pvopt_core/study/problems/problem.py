@@ -11,6 +11,7 @@ from pvopt_core.arrays import Floats
 from pvopt_core.device.light import Spectrum
 from pvopt_core.device.paths import Paths
 from pvopt_core.device.quantities import Number
+from pvopt_core.device.slips import refuse_slip_values
 from pvopt_core.device.stack import Device
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.files.stored import check_format, read_json
@@ -178,7 +179,12 @@ def _fit_to_device(data: dict[str, Any], fixed: dict[str, Any], folder: Path) ->
         for path, keys in table.items():
             if path in paths and isinstance(keys, Mapping):
                 with located(path):
-                    table[path] = typed_bounds(paths[path], keys)
+                    table[path] = keys = typed_bounds(paths[path], keys)
+                    listed = [
+                        *np.ravel(keys.get("choices", ())),
+                        *(keys.get(it, 0) for it in ("min", "max")),
+                    ]
+                    refuse_slip_values(device, paths[path], paths[path].native(np.array(listed)))
     catalog = data["catalog"] = dict(_as_table(data.get("catalog", {}), "catalog"))
     for path, keys in data["vary"].items():
         if structure_location(device, path) and path not in catalog:

@@ -1,5 +1,6 @@
 """Turn points of the unit cube into simulations, and reduce those to objectives."""
 
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
@@ -31,6 +32,7 @@ class Scorer:
         }
         names = list(dict.fromkeys([*problem.vary, *problem.tie, *self._spread]))
         self.bench = bench_for(simulator, problem.device, names, problem.catalog)
+        self.bench.refuse_unsearchable()
         self.has_gradients = hasattr(self.bench.simulator, "gradients") and not self.robust
         cells = 1 + self.robust.samples if self.robust else 1
         self.chunk_size = max(self.bench.chunk_size // cells, 1)
@@ -42,8 +44,9 @@ class Scorer:
                 raise PvoptError(f"the model does not predict {figure}.")
 
     def figures(self, points: Floats) -> Results:
-        """The four figures of the nominal designs."""
-        return self.bench.run(self._nominal(self.goals.designs(points)))
+        """The four figures of the nominal designs. An impossible one counts as failed."""
+        results = self.bench.run(self._nominal(self.goals.designs(points)))
+        return Results(results.values, results.errors | results.warnings, results.outputs)
 
     def score(self, points: Floats, gradients: bool = False) -> Results:
         """A row of scores for each point."""
@@ -64,7 +67,7 @@ class Scorer:
             )
             slopes |= dict(zip(FIGURES, derivatives, strict=True))
             columns += [linear.change(slopes) for linear in self.sums]
-        return Results(np.column_stack(columns), results.errors)
+        return replace(results, values=np.column_stack(columns))
 
     def _nominal(self, designs: Columns) -> Columns:
         count = len(next(iter(designs.values())))
@@ -98,13 +101,15 @@ class Scorer:
         known |= {name: figures[:, 1:, column] for column, name in enumerate(FIGURES)}
         signs = [*self.goals.signs, *np.ones(len(self.goals.constraints))]
         sums = [self._statistic(it, known, sign) for it, sign in zip(self.sums, signs, strict=True)]
-        errors = {
-            cell // (1 + samples): f"within its tolerances: {reason}"
-            if cell % (1 + samples)
-            else reason
-            for cell, reason in sorted(results.errors.items(), reverse=True)
-        }
-        return Results(np.column_stack([figures[:, 0], *sums]), errors)
+        errors, warnings = (
+            {
+                cell // (1 + samples): "within its tolerances: " * bool(cell % (1 + samples)) + why
+                for cell, why in sorted(reasons.items(), reverse=True)
+            }
+            for reasons in (results.errors, results.warnings)
+        )
+        outputs = {name: column[:: 1 + samples] for name, column in results.outputs.items()}
+        return Results(np.column_stack([figures[:, 0], *sums]), errors, outputs, warnings)
 
     def _statistic(self, linear: Linear, known: Columns, sign: float) -> Floats:
         assert self.robust is not None

@@ -11,8 +11,9 @@ from pvopt_core.arrays import Floats
 from pvopt_core.device.paths import Parameter
 from pvopt_core.device.quantities import Number
 from pvopt_core.errors import PvoptError
+from pvopt_core.files.units import split_quantity
 from pvopt_core.schema import Frozen
-from pvopt_core.study.loading.changes import typed_number
+from pvopt_core.study.loading.changes import typed_number, typed_numbers
 
 
 class Range(Frozen):
@@ -98,19 +99,21 @@ def split_range(text: str, counted: bool = False) -> tuple[dict[str, Any], int]:
     count = r":\s*(\d{1,12})\s*" if counted else "()"
     if not (match := re.fullmatch(rf"([^:]+):([^:]+){count}(:\s*log\s*)?", text, re.IGNORECASE)):
         form = "MIN:MAX:COUNT" if counted else "MIN:MAX"
-        raise PvoptError(f'"{text}" is not {form} or {form}:log.')
+        note = " The third number is a count of values, not a step." * counted
+        raise PvoptError(f'"{text}" is not {form} or {form}:log.{note}')
     return {"min": match[1], "max": match[2], "log": bool(match[4])}, int(match[3] or 0)
 
 
 def typed_bounds(parameter: Parameter, keys: Mapping[str, Any]) -> dict[str, Any]:
     """The keys of a range, choice or tolerance, with text such as `500nm` read as numbers."""
 
-    def read(value: Any) -> Any:
-        if isinstance(value, list | tuple):
-            return [read(item) for item in value]
-        return typed_number(parameter, value) if isinstance(value, str) else value
-
-    numeric = ("min", "max", "choices", "absolute")
-    return {
-        key: read(value) if str(key).lower() in numeric else value for key, value in keys.items()
-    }
+    read, ends = dict(keys), [key for key in keys if str(key).lower() in ("min", "max")]
+    read |= zip(ends, typed_numbers(parameter, [keys[key] for key in ends]), strict=True)
+    for key, value in keys.items():
+        if str(key).lower() == "choices" and isinstance(value, list | tuple):
+            read[key] = typed_numbers(parameter, value)
+        elif str(key).lower() == "absolute" and isinstance(value, str):
+            # A spread is a difference, so 5 °C is 5 K.
+            zero = typed_number(parameter, f"0 {split_quantity(value)[1]}")
+            read[key] = typed_number(parameter, value) - zero
+    return read

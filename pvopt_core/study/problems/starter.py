@@ -5,8 +5,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from pvopt_core.device.anchors import anchors
 from pvopt_core.device.grading import value_at
-from pvopt_core.device.paths import Paths
+from pvopt_core.device.paths import Paths, substituted
 from pvopt_core.device.stack import Device
 from pvopt_core.device.toml import device_toml, toml_key, toml_number
 from pvopt_core.errors import PvoptError
@@ -103,6 +104,8 @@ def init(
     device_file, problem_file = Path(out, "device.toml"), Path(out, "problem.toml")
     for path in (device_file, problem_file):
         refuse_overwrite(path, overwrite)
+    gaps = [("layers", index, "band_gap") for index in range(len(cell.layers))]
+    cell = substituted(cell, anchors(cell, gaps))  # so that tables follow edits of the file too
     thick = [
         it for it in cell.layers if it.thickness >= 0.25 * max(it.thickness for it in cell.layers)
     ]

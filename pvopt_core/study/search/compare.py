@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,12 +14,14 @@ from pvopt_core.errors import PvoptError
 from pvopt_core.files.export import write_table
 from pvopt_core.files.stored import Record, read_json, write_json
 from pvopt_core.registry import create, describe
+from pvopt_core.results import is_one_sun
 from pvopt_core.study.problems.problem import Problem, ProblemLike, load_problem
 from pvopt_core.study.problems.scoring import Scorer
 from pvopt_core.study.record import make_record, study_folder
-from pvopt_core.study.search.journal import JOURNAL_FILE, Journal
+from pvopt_core.study.search.journal import JOURNAL_FILE, write_journal
 from pvopt_core.study.search.optimize import optimize, run_record
-from pvopt_core.study.search.runs import RESULT_FILE, Run, load_run
+from pvopt_core.study.search.run_folder import load_run
+from pvopt_core.study.search.runs import RESULT_FILE, Run
 from pvopt_core.study.simulation.bench import SimulatorLike
 from pvopt_core.study.simulation.workers import Jobs, Progress, process_pool, workers
 
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 
 DEFAULT_OPTIMIZERS = ("auto", "nm", "sa", "ga", "pso", "de", "gwo", "random")
 MAX_REPEATS = 1000
+REFERENCE_BUDGET = 400
+_REFERENCE = "reference"
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,6 +41,8 @@ class Comparison:
     record: Record
     runs: dict[str, list[Run]]
     folder: Path
+    reference: Run | None = None
+    """A thorough search, so that poor runs are not judged by each other alone."""
 
     @cached_property
     def histories(self) -> dict[str, Floats]:
@@ -61,10 +66,11 @@ class Comparison:
 
     @cached_property
     def optimum(self) -> float:
-        """The one that was given, or else the best that any run found."""
+        """The one that was given, or else the best that any run or the reference found."""
         if self.record["optimum"] is not None:
             return float(self.record["optimum"])
         finals = np.concatenate([history[:, -1] for history in self.histories.values()])
+        finals = np.append(finals, self.reference.history[-1:] if self.reference else [])
         if np.isnan(finals).all():
             raise PvoptError(f"{self.folder}: no run found a design that meets the constraints.")
         return self._sign * float(np.fmin.reduce(self._sign * finals))
@@ -100,10 +106,13 @@ class Comparison:
     def summary(self) -> dict[str, Any]:
         """The optimum and each optimiser's statistics. `cost_saved` is in % of the budget."""
         optimizers = {name: self._statistics(name) for name in self.runs}
-        return {"optimum": self.optimum, "threshold": self.threshold, "optimizers": optimizers}
+        summary = {"optimum": self.optimum, "threshold": self.threshold, "optimizers": optimizers}
+        return summary | {"engine": self.record["engine"]}
 
     def _columns(self) -> Columns:
         rows = [{"optimizer": name} | row for name, row in self.summary()["optimizers"].items()]
+        if (power := self.record["engine"].get("incident_power")) and not is_one_sun(power):
+            rows = [row | {"incident_power": power} for row in rows]
         return {key: np.array([row[key] for row in rows]) for key in rows[0]}
 
     def to_pandas(self) -> "pd.DataFrame":
@@ -144,14 +153,25 @@ def load_comparison(folder: str | Path) -> Comparison:
     """Open a finished comparison."""
     folder = Path(folder)
     record = read_json(folder / "compare.json")
-    runs: dict[str, list[Run]] = {name: [] for name in record["optimizers"]}
-    for (name, _), path in _run_folders(folder, record).items():
+    try:
+        runs: dict[str, list[Run]] = {name: [] for name in record["optimizers"]}
+        folders = _run_folders(folder, record)
+        problem, budget = Problem.parse(record["problem"]), record["budget"]
+    except (KeyError, TypeError):
+        raise PvoptError(f"{folder / 'compare.json'}: is damaged.") from None
+    for (name, _), path in folders.items():
         if not (path / RESULT_FILE).is_file():
             raise PvoptError(
                 f'{folder}: is unfinished. Run: pvopt compare --resume --out "{folder}"'
             )
-        runs[name].append(load_run(path))
-    return Comparison(record, runs, folder)
+        run = load_run(path)
+        if run.record["budget"] != budget or run.problem != problem:
+            raise PvoptError(f"{folder}: is damaged: {path} is not a run of compare.json.")
+        runs[name].append(run)
+    has_reference = (folder / _REFERENCE / RESULT_FILE).is_file()
+    return Comparison(
+        record, runs, folder, load_run(folder / _REFERENCE) if has_reference else None
+    )
 
 
 def _remote_run(problem: Problem, simulator: Any, optimizer: Any, budget: int, seed: int) -> Run:
@@ -167,11 +187,8 @@ def _remote_run(problem: Problem, simulator: Any, optimizer: Any, budget: int, s
 
 
 def _store(run: Run, folder: Path) -> None:
-    (folder / JOURNAL_FILE).unlink(missing_ok=True)
     write_json(folder / "run.json", run.record)
-    with closing(Journal(folder)) as journal:
-        for entry in run.entries:
-            journal.append(entry)
+    write_journal(folder / JOURNAL_FILE, run.entries)
     run.write_results(folder)
 
 
@@ -192,7 +209,8 @@ def compare(
 ) -> Comparison:
     """Run each optimiser with the seeds `seed` to `seed + repeats - 1`.
 
-    `optimizers` are names or objects, or a mapping from labels to them.
+    `optimizers` are names or objects, or a mapping from labels to them. Without an `optimum`,
+    success is judged by the best of all runs and of one more, by `auto` with 400 evaluations.
     """
     simulator = create("simulator", simulator)
     scorer = Scorer(load_problem(problem, simulator=simulator), simulator)
@@ -229,6 +247,15 @@ def compare(
         folders = _run_folders(folder, read_json(folder / "compare.json"))
         pending = [key for key, path in folders.items() if not (path / RESULT_FILE).is_file()]
         tasks = ((scorer.problem, simulator, made[name], budget, it) for name, it in pending)
+        if optimum is None and pending:
+            optimize(
+                scorer.problem,
+                simulator=simulator,
+                budget=REFERENCE_BUDGET,
+                jobs=1,
+                out=folder / _REFERENCE,
+                resume=True,
+            )
         remote = cluster.map(_remote_run, tasks)
         for done, (name, run_seed) in enumerate(pending, len(folders) - len(pending) + 1):
             if cluster.executor:

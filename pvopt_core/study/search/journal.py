@@ -2,15 +2,17 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic_core import from_json, to_json
 
 from pvopt_core.arrays import Floats
 from pvopt_core.errors import PvoptError
+from pvopt_core.files.writing import replacing
 from pvopt_core.results import Results
 
 JOURNAL_FILE = "journal.jsonl"
@@ -23,6 +25,8 @@ class Entry:
 
     points: Floats
     scores: Results
+    judged: bool = True
+    """Whether impossible designs are marked. Those of format 1 are not."""
 
     def line(self) -> bytes:
         """The entry as JSON, in which every number reads back exactly."""
@@ -30,13 +34,36 @@ class Entry:
             "points": self.points.tolist(),
             "scores": self.scores.values.tolist(),
             "errors": self.scores.errors,
+            "warnings": self.scores.warnings,
+            "outputs": {name: it.tolist() for name, it in self.scores.outputs.items()},
         }
         return to_json(content, inf_nan_mode="null") + b"\n"
 
 
-def read_journal(folder: Path) -> Iterator[Entry]:
-    """The entries in a run's folder. A last line that a crash cut short is left out."""
-    path = folder / JOURNAL_FILE
+def _entry(content: dict[str, Any]) -> Entry:
+    errors, warnings = (
+        {int(row): str(why) for row, why in reasons.items()}
+        for reasons in (content["errors"], content.get("warnings", {}))
+    )
+    values = np.array(content["scores"], float)
+    outputs = {
+        name: np.array(column, float).reshape(len(values))
+        for name, column in content.get("outputs", {}).items()
+    }
+    points = np.array(content["points"], float).reshape(len(values), -1)
+    if values.ndim != 2 or not ((points >= 0) & (points <= 1)).all():
+        raise ValueError
+    return Entry(points, Results(values, errors, outputs, warnings), "warnings" in content)
+
+
+def write_journal(path: Path, entries: Iterable[Entry]) -> None:
+    """Write or replace a whole journal in one step."""
+    with replacing(path) as scratch:
+        scratch.write_bytes(b"".join(entry.line() for entry in entries))
+
+
+def read_journal(path: Path) -> Iterator[Entry]:
+    """The entries of a journal. A last line that a crash cut short is left out."""
     if not path.exists():
         return
     with path.open("rb") as file:
@@ -44,10 +71,7 @@ def read_journal(folder: Path) -> Iterator[Entry]:
             if not line.endswith(b"\n"):
                 return
             try:
-                content = from_json(line)
-                errors = {int(row): reason for row, reason in content["errors"].items()}
-                scores = Results(np.array(content["scores"], float), errors)
-                yield Entry(np.array(content["points"], float).reshape(len(scores), -1), scores)
+                yield _entry(from_json(line))
             except (ValueError, KeyError, TypeError, IndexError, AttributeError):
                 raise PvoptError(f"{path}: line {number} is damaged.") from None
 
@@ -56,7 +80,7 @@ class Journal:
     """A run's entries, in memory and, given a folder, on disk as soon as they are known."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        self.entries = list(read_journal(folder)) if folder else []
+        self.entries = list(read_journal(folder / JOURNAL_FILE)) if folder else []
         self._file = (folder / JOURNAL_FILE).open("a+b") if folder else None
         self._synced = time.monotonic()
         if self._file:

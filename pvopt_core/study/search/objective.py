@@ -1,7 +1,5 @@
 """The objective that optimisers call. It owns sign, budget, failures, journal and workers."""
 
-from collections import deque
-
 import numpy as np
 
 from pvopt_core.arrays import Floats
@@ -12,6 +10,7 @@ from pvopt_core.study.problems.problem import ProblemLike, load_problem
 from pvopt_core.study.problems.scoring import Scorer
 from pvopt_core.study.problems.space import Choice
 from pvopt_core.study.search.journal import Entry, Journal
+from pvopt_core.study.search.replay import Replay
 from pvopt_core.study.simulation.bench import SimulatorLike
 from pvopt_core.study.simulation.workers import Cluster, Progress
 
@@ -34,14 +33,14 @@ class StudyObjective:
         self.problem, self.budget, self.dim = scorer.problem, budget, len(goals.vary)
         self.n_objectives, self.n_constraints = len(goals.objectives), len(goals.constraints)
         self.has_gradients = scorer.has_gradients
-        self.start = np.array([it.coordinate(goals.given(name)) for name, it in goals.vary.items()])
+        self.start = np.array([it.coordinate(goals.start(name)) for name, it in goals.vary.items()])
         self.choices = tuple(
             len(it.choices) if isinstance(it, Choice) else 0 for it in goals.vary.values()
         )
         self.evaluations = self.rehearsals = 0
         self.journal = journal or Journal()
         self._scorer, self._cluster, self._progress = scorer, cluster or Cluster(), progress
-        self._replay = deque(self.journal.entries)
+        self._replay = Replay(self.journal.entries)
         single = self.n_objectives == 1
         self._weights = np.ones(1) if single else 1 / goals.scales
         self._size = float(goals.scales @ self._weights)
@@ -61,7 +60,8 @@ class StudyObjective:
         if not self.has_gradients:
             raise PvoptError("this simulator and problem give no gradients.")
         scores = self._scores(points, gradients=True)
-        slopes = np.nan_to_num(scores[:, self._scorer.width :]).reshape(len(scores), -1, self.dim)
+        slopes = np.where(np.c_[scores.sound()], scores.values[:, self._scorer.width :], 0.0)
+        slopes = np.nan_to_num(slopes).reshape(len(scores), -1, self.dim)
         slopes[:, : self.n_objectives] *= self._scorer.goals.signs[:, None]
         return self._losses(scores), slopes
 
@@ -88,19 +88,17 @@ class StudyObjective:
             )
         return np.clip(points, 0.0, 1.0)
 
-    def _scores(self, points: Floats, gradients: bool) -> Floats:
+    def _scores(self, points: Floats, gradients: bool) -> Results:
         wanted = self._in_cube(points)
         points, parts, done = wanted[: self.remaining], [], 0
+        width = self._scorer.width + gradients * len(self._scorer.sums) * self.dim
         while self._replay and done < len(points):
-            entry = self._replay.popleft()
-            recorded = points[done : done + len(entry.points)]
-            if recorded.shape != entry.points.shape or not np.array_equal(recorded, entry.points):
-                raise PvoptError(
-                    f"cannot resume: the optimizer no longer proposes trial {self.evaluations + 1} "
-                    "as recorded. Has pvopt, a library or the machine changed? The run is intact."
-                )
-            parts.append(self._count(entry))
-            done += len(entry.points)
+            if entry := self._replay.matching(points[done:], width):
+                parts.append(self._count(entry))
+                done += len(entry.points)
+            else:
+                self.evaluations += self._replay.abandon(self.evaluations + 1)
+                points = points[: done + max(self.remaining, 0)]
         pieces = self._cluster.split(done, len(points), self._scorer.chunk_size)
         tasks = ((points[piece], gradients) for piece in pieces)
         results = self._cluster.for_pieces(len(pieces)).map(self._scorer.score, tasks)
@@ -110,15 +108,16 @@ class StudyObjective:
             parts.append(self._count(entry))
         if len(points) < len(wanted):
             raise BudgetSpent
-        return np.concatenate(parts)
+        return parts[0] if len(parts) == 1 else Results.joined(parts)
 
-    def _count(self, entry: Entry) -> Floats:
+    def _count(self, entry: Entry) -> Results:
         self.evaluations += len(entry.points)
         if self._progress:
             self._progress(self.evaluations, self.budget)
-        return entry.scores.values
+        return entry.scores
 
-    def _losses(self, scores: Floats) -> Losses:
+    def _losses(self, results: Results) -> Losses:
+        scores = np.where(np.c_[results.sound()], results.values, np.nan)
         first_constraint = len(FIGURES) + self.n_objectives
         values = scores[:, len(FIGURES) : first_constraint] * self._scorer.goals.signs
         violations = scores[:, first_constraint : self._scorer.width].copy()

@@ -3,22 +3,22 @@
 import logging
 import time
 from contextlib import ExitStack, closing, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pvopt_core.device.stack import Device
 from pvopt_core.errors import BudgetSpent, PvoptError
 from pvopt_core.files.stored import Record
-from pvopt_core.protocols import Domain
-from pvopt_core.registry import create, describe, recorded_simulator
+from pvopt_core.registry import create, describe
 from pvopt_core.results import Figures
+from pvopt_core.study.loading.changes import announce_swap
 from pvopt_core.study.problems.problem import ProblemLike, load_problem
 from pvopt_core.study.problems.scoring import Scorer
 from pvopt_core.study.record import make_record, study_folder
-from pvopt_core.study.search.journal import Journal
+from pvopt_core.study.search.confirmation import confirmed
+from pvopt_core.study.search.journal import JOURNAL_FILE, Entry, Journal, write_journal
 from pvopt_core.study.search.objective import StudyObjective
-from pvopt_core.study.search.runs import RESULT_FILE, Outcome, Run, load_run
+from pvopt_core.study.search.run_folder import load_run
+from pvopt_core.study.search.runs import Outcome, Run
 from pvopt_core.study.simulation.analyses import simulate
 from pvopt_core.study.simulation.bench import SimulatorLike
 from pvopt_core.study.simulation.emulation import EmulatedBench
@@ -63,36 +63,39 @@ def optimize(
     with ExitStack() as stack:
         cluster = stack.enter_context(workers(jobs, simulator))
         folder = stack.enter_context(study_folder(record, out, label, resume)) if save else None
-        if folder and (folder / RESULT_FILE).exists():
-            return load_run(folder)
+        if folder and resume and (begun := _reopen(folder, scorer)).outcome:
+            return begun
         journal = stack.enter_context(closing(Journal(folder)))
         objective = StudyObjective(scorer, budget, journal, cluster, progress)
         # A model of several materials cannot tell which of them the base device has.
         unknown = isinstance(scorer.bench, EmulatedBench) and scorer.problem.catalog
         base = None if unknown else scorer.problem.device
         start = _figures_or_none("The base device", base, simulator)
+        for path, names in scorer.problem.catalog.items() if scorer.problem.device else ():
+            announce_swap(scorer.bench.device, path, names)
         began = time.perf_counter()
         with suppress(BudgetSpent):
             getattr(optimizer, "minimize", optimizer)(objective, seed)
         outcome = Outcome(time.perf_counter() - began, objective.rehearsals, start)
         run = Run(record, scorer.problem, journal.entries, outcome, folder)
-        if isinstance(scorer.bench, EmulatedBench) and run.found and run.best_device:
-            run = replace(run, outcome=_verified(outcome, run.best_device, scorer.bench.domain))
+        if isinstance(scorer.bench, EmulatedBench) and scorer.problem.device:
+            run = confirmed(run, Scorer(scorer.problem, scorer.bench.teacher))
         if folder:
             run.write_results(folder)
     return run
 
 
-def _verified(outcome: Outcome, best: Device, domain: Domain) -> Outcome:
-    """Simulate a learned model's optimum, if possible with what made its training table."""
-    trained_on = {"name": domain.simulator or "drift", "options": domain.simulator_options}
-    try:
-        physics = recorded_simulator(trained_on) or create("simulator", "scaps")
-    except PvoptError as error:
-        log.warning("Checking the best design with drift, because: %s", error)
-        physics = create("simulator", "drift")
-    figures = _figures_or_none("The best design", best, physics)
-    return replace(outcome, verified=figures, verified_with=physics.engine(best).name)
+def _reopen(folder: Path, scorer: Scorer) -> Run:
+    """The run in a folder. Unfinished trials that were not judged are simulated again."""
+    run = load_run(folder)
+    slow = getattr(scorer.bench.simulator, "starts_programs", False)
+    if run.outcome is None and not slow and not all(entry.judged for entry in run.entries):
+        entries = (
+            Entry(it.points, scorer.score(it.points, it.scores.values.shape[1] > scorer.width))
+            for it in run.entries
+        )
+        write_journal(folder / JOURNAL_FILE, entries)
+    return run
 
 
 def _figures_or_none(what: str, device: Any, simulator: Any) -> Figures | None:

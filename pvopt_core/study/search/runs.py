@@ -1,33 +1,35 @@
 """A run's results, in memory and in its folder."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pvopt_core.arrays import Columns, Floats, to_pandas
 from pvopt_core.device.stack import Device
-from pvopt_core.errors import PvoptError, located
-from pvopt_core.files.stored import Record, read_json, write_json
+from pvopt_core.errors import PvoptError
+from pvopt_core.files.stored import Record, write_json
 from pvopt_core.results import FIGURES, Figures, Results
 from pvopt_core.study.loading.changes import changed
 from pvopt_core.study.loading.devices import BEST_FILE, save_device
 from pvopt_core.study.problems.goals import Goals
 from pvopt_core.study.problems.problem import Problem
 from pvopt_core.study.problems.space import Range
-from pvopt_core.study.search.journal import Entry, read_journal
+from pvopt_core.study.search.journal import Entry, write_journal
 
 if TYPE_CHECKING:
     import pandas as pd
 
 RESULT_FILE = "result.json"
+CONFIRMED_FILE = "confirmed.jsonl"
 _FEASIBLE = 1e-9
 _ON_BOUND = 0.005
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Trial(Figures):
     """One design of a run, with its figures. Trials are numbered from 1."""
 
@@ -48,6 +50,13 @@ class Outcome:
     verified: Figures | None = None
     """After a search on a learned model, the best design's figures from real physics."""
     verified_with: str = ""
+    predicted: Figures | None = None
+    """What the model gave for that design."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """As plain data."""
+        values = {it.name: getattr(self, it.name) for it in fields(self)}
+        return {key: it.to_dict() if isinstance(it, Figures) else it for key, it in values.items()}
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,6 +68,8 @@ class Run:
     entries: list[Entry]
     outcome: Outcome | None = None
     folder: Path | None = field(default=None)
+    confirmed: Entry | None = None
+    """After a search on a learned model, the trials that were simulated again. The best is one."""
 
     @cached_property
     def goals(self) -> Goals:
@@ -75,8 +86,21 @@ class Run:
     @cached_property
     def _scores(self) -> Results:
         width = len(FIGURES) + len(self.goals.objectives) + len(self.goals.constraints)
-        parts = (Results(it.scores.values[:, :width], it.scores.errors) for it in self.entries)
+        parts = (replace(it.scores, values=it.scores.values[:, :width]) for it in self.entries)
         return Results.joined([Results(np.empty((0, width))), *parts])
+
+    @cached_property
+    def _trusted(self) -> Results:
+        """The scores that the best is chosen by: NaN for a prediction that was not checked."""
+        if self.confirmed is None:
+            return self._scores
+        first = {point.tobytes(): row for row, point in reversed(list(enumerate(self.points)))}
+        rows = np.array([first[point.tobytes()] for point in self.confirmed.points], int)
+        return Results.gathered(self._scores.values.shape, [(rows, self.confirmed.scores)])
+
+    def figures(self, row: int) -> Figures:
+        """What the run's simulator gave for a row of `trials`."""
+        return self._scores.figures(row)
 
     @property
     def evaluations(self) -> int:
@@ -89,26 +113,46 @@ class Run:
         return len(self._scores.errors)
 
     @property
+    def impossible(self) -> int:
+        """The trials that beat detailed balance."""
+        return len(self._scores.warnings)
+
+    @property
     def gradient_evaluations(self) -> int:
         """The trials that also computed gradients."""
         width = self._scores.values.shape[1]
         return sum(len(it.points) for it in self.entries if it.scores.values.shape[1] > width)
 
-    @cached_property
-    def _objectives(self) -> Floats:
-        return self._scores.values[:, len(FIGURES) :][:, : len(self.goals.objectives)]
+    def _objectives(self, scores: Results) -> Floats:
+        return scores.values[:, len(FIGURES) :][:, : len(self.goals.objectives)]
+
+    def _losses_by(self, scores: Results) -> Floats:
+        """Infinite for a design that failed, is impossible or breaks a constraint."""
+        objectives = self._objectives(scores)
+        violations = scores.values[:, len(FIGURES) + len(self.goals.objectives) :]
+        allowed = (violations <= _FEASIBLE).all(axis=1) & ~np.isnan(objectives).any(axis=1)
+        return np.where(np.c_[allowed & scores.sound()], objectives * self.goals.signs, np.inf)
 
     @cached_property
     def _losses(self) -> Floats:
-        """Infinite for a design that failed or breaks a constraint."""
+        return self._losses_by(self._trusted)
+
+    @cached_property
+    def ranking(self) -> NDArray[np.intp]:
+        """The rows of `trials` that have figures, from the best down, feasible ones first."""
         violations = self._scores.values[:, len(FIGURES) + len(self.goals.objectives) :]
-        allowed = (violations <= _FEASIBLE).all(axis=1) & ~np.isnan(self._objectives).any(axis=1)
-        return np.where(np.c_[allowed], self._objectives * self.goals.signs, np.inf)
+        losses = self._objectives(self._scores) * self.goals.signs
+        excess = np.maximum(violations - _FEASIBLE, 0).sum(axis=1)
+        order = np.lexsort([*losses.T[::-1], excess, ~self._scores.sound()])
+        return order[~np.isnan(losses[order, 0])]
 
     @property
     def history(self) -> Floats:
-        """The best value of the first objective after each trial; NaN until there is one."""
-        best = np.minimum.accumulate(self._losses[:, 0]) * self.goals.signs[0]
+        """The best value of the first objective after each trial; NaN until there is one.
+
+        On a learned model these are its predictions.
+        """
+        best = np.minimum.accumulate(self._losses_by(self._scores)[:, 0]) * self.goals.signs[0]
         return np.where(np.isfinite(best), best, np.nan)
 
     @property
@@ -120,17 +164,23 @@ class Run:
     def best(self) -> Trial:
         """The trial that is best in the first objective, among those that meet the constraints."""
         if not self.found:
-            reasons = list(self._scores.errors.values())
-            why = f" The first failure: {reasons[0]}." if reasons else ""
-            raise PvoptError(
-                f"none of the {self.evaluations} trials is usable: {self.failed} failed, and "
-                f"{self.evaluations - self.failed} broke a constraint.{why}"
-            )
+            raise PvoptError(self._why_nothing_is_usable())
         row = int(np.lexsort(self._losses.T[::-1])[0])
         design = {name: it[0].item() for name, it in self.goals.designs(self.points[[row]]).items()}
-        objectives = dict(zip(self.problem.objectives, self._objectives[row].tolist(), strict=True))
-        pce, voc, jsc, ff = self._scores.values[row, : len(FIGURES)].tolist()
-        return Trial(pce, voc, jsc, ff, row + 1, design, objectives)
+        scores = self._objectives(self._trusted)[row].tolist()
+        objectives = dict(zip(self.problem.objectives, scores, strict=True))
+        trial = {"number": row + 1, "design": design, "objectives": objectives}
+        return Trial.from_dict(self._trusted.figures(row).to_dict() | trial)
+
+    def _why_nothing_is_usable(self) -> str:
+        scores = self._scores if self.confirmed is None else self.confirmed.scores
+        counts = {"failed": len(scores.errors), "beat detailed balance": len(scores.warnings)}
+        counts["broke a constraint"] = len(scores) - sum(counts.values())
+        listed = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+        first = [*scores.errors.values(), *scores.warnings.values()][:1]
+        which = "trials" if self.confirmed is None else "predictions that were simulated"
+        why = "".join(f" The first: {it}." for it in first)
+        return f"none of the {len(scores)} {which} is usable: {listed or 'none was made'}.{why}"
 
     @cached_property
     def best_device(self) -> Device | None:
@@ -162,12 +212,22 @@ class Run:
     def columns(self) -> Columns:
         """`trials` as plain arrays."""
         columns = {"trial": np.arange(1, self.evaluations + 1)} | self.goals.designs(self.points)
-        columns |= dict(zip(FIGURES, self._scores.values.T, strict=False))
-        for name, values in zip(self.objective_columns, self._objectives.T, strict=True):
+        results = self._scores.columns()
+        remarks = {name: results.pop(name) for name in ("error", "warning")}
+        columns |= results
+        objectives = self._objectives(self._scores).T
+        for name, values in zip(self.objective_columns, objectives, strict=True):
             columns.setdefault(name, values)
+        if self.confirmed is not None:
+            simulated = zip(FIGURES, self._trusted.values.T, strict=False)
+            columns |= {f"simulated_{name}": values for name, values in simulated}
+            checked = self._trusted.columns()
+            remarks["warning"] = np.where(
+                checked["warning"], checked["warning"], remarks["warning"]
+            )
         if self.goals.constraints:
             columns["feasible"] = np.isfinite(self._losses[:, 0])
-        return columns | {"error": self._scores.reasons()}
+        return columns | remarks
 
     @property
     def objective_columns(self) -> list[str]:
@@ -197,19 +257,22 @@ class Run:
     def summary(self) -> dict[str, Any]:
         """The main results as plain data."""
         return {
-            "best": asdict(self.best) if self.found else None,
+            "best": self.best.to_dict() if self.found else None,
             "evaluations": self.evaluations,
             "failed": self.failed,
+            "impossible": self.impossible,
             "gradient_evaluations": self.gradient_evaluations,
             "on_bounds": self.on_bounds if self.found else {},
             "engine": self.record["engine"],
-            **asdict(self.outcome or Outcome()),
+            **(self.outcome or Outcome()).to_dict(),
         }
 
     def write_results(self, folder: Path) -> None:
         """Write the files that follow from the journal."""
         from pvopt_core.files.export import write_table
 
+        if self.confirmed is not None:
+            write_journal(folder / CONFIRMED_FILE, [self.confirmed])
         columns = self.columns()
         write_table(folder / "trials.csv", columns, overwrite=True)
         if len(self.goals.objectives) > 1:
@@ -226,26 +289,3 @@ class Run:
 
     def _repr_html_(self) -> str:
         return str(self.pareto.set_index("trial").T.to_html())
-
-
-def load_run(folder: str | Path) -> Run:
-    """Open a run's folder, finished or not."""
-    folder = Path(folder)
-    if not (folder / "run.json").is_file():
-        raise PvoptError(f"{folder}: holds no run.")
-    record, outcome = read_json(folder / "run.json"), None
-    with located(folder / "run.json"):
-        for missing in sorted(
-            {"engine", "simulator", "optimizer", "budget", "seed"} - record.keys()
-        ):
-            raise PvoptError(f'is damaged: it has no "{missing}".')
-        problem = Problem.parse(record.get("problem", {}))
-    if (folder / RESULT_FILE).is_file():
-        result = read_json(folder / RESULT_FILE)
-        for key in ("start", "verified"):
-            figures = result.get(key)
-            result[key] = figures and Figures(
-                *np.array([figures[it] for it in FIGURES], float).tolist()
-            )
-        outcome = Outcome(**{key: result[key] for key in asdict(Outcome()) if key in result})
-    return Run(record, problem, list(read_journal(folder)), outcome, folder)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pvopt_core.arrays import Columns, Floats, to_pandas
-from pvopt_core.device.grading import knots, value_at
+from pvopt_core.device.junctions import narrowest_gap
 from pvopt_core.device.paths import Parameter, parameters, substituted
 from pvopt_core.device.stack import Alias, Device
 from pvopt_core.device.sunlight import HC
@@ -40,7 +40,9 @@ def simulate(
 ) -> Figures:
     """PCE [%], Voc [V], Jsc [mA/cm²] and FF [%] of a device, with `changes` by parameter path."""
     device = load_device(device, changes)
-    return Figures(*_only(bench_for(simulator, device, ()).run({}), device).tolist())
+    results = bench_for(simulator, device, ()).run({})
+    _only(results, device)
+    return results.figures(0)
 
 
 def curve_axis(values: Any, name: str) -> Floats:
@@ -65,12 +67,7 @@ def default_voltages(count: int) -> Floats:
 
 def default_wavelengths(device: Device) -> Floats:
     """From 300 nm to past the narrowest gap."""
-    narrowest = min(
-        value_at(layer.band_gap, depth, layer.composition)
-        for layer in device.layers
-        for depth in knots(layer.band_gap, layer.composition)
-    )
-    return np.arange(300.0, max(HC / narrowest, 400.0) + 60.0, 10.0)
+    return np.arange(300.0, max(HC / narrowest_gap(device), 400.0) + 60.0, 10.0)
 
 
 def jv_curve(
@@ -130,7 +127,10 @@ def profile(
 def loss_breakdown(
     device: DeviceLike = DEFAULT_DEVICE, bias: Bias = "mpp", *, simulator: SimulatorLike = "drift"
 ) -> "pd.DataFrame":
-    """Which layer, interface or contact takes the generated current [mA/cm²], and how."""
+    """Which layer, interface or contact takes the generated current [mA/cm²], and how.
+
+    The column `generated` has the current that each layer makes, on the layer's first row.
+    """
     return _inside("losses", device, bias, simulator)
 
 

@@ -2,25 +2,30 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from pvopt_core.arrays import Columns, Floats
+from pvopt_core.device.anchors import moves_gap
 from pvopt_core.device.batch import Batch
-from pvopt_core.device.paths import Parameter
+from pvopt_core.device.paths import Parameter, Paths
 from pvopt_core.device.stack import Device
+from pvopt_core.device.sunlight import lamp_power
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.protocols import Simulator
 from pvopt_core.registry import create, describe
-from pvopt_core.results import Engine, Results
+from pvopt_core.results import Engine, Results, is_one_sun
 from pvopt_core.study.loading.changes import (
     Catalog,
+    announce_swap,
     look_up,
     resolve,
     restructured,
     structure_location,
 )
+from pvopt_core.study.simulation.detailed_balance import beyond_ideal_cell
 
 SimulatorLike = str | Simulator | Any
 """A simulator's name, or a `Simulator` or `Emulator`."""
@@ -67,6 +72,8 @@ class Bench:
         self._variants: dict[tuple[Any, ...], _Variant] = {}
         found = [] if self.named else resolve(device, self.numeric)
         unset = {name for name, it in zip(self.numeric, found, strict=False) if it.value is None}
+        known = filter(None, map(Paths(device).get, self.numeric)) if self.named else found
+        self._changes_light = any(it.location[0] == "light" for it in known)
         self._optional = [name for name in self.numeric if self.named or name in unset]
 
     def engine(self) -> Engine:
@@ -85,7 +92,7 @@ class Bench:
             if method == "gradients"
             else (4 if axis is None else len(axis),)
         )
-        values = np.full((count, *shape), np.nan)
+        parts: list[tuple[Any, Results]] = []
         errors: dict[int, str] = {}
         for rows, variant in self._groups(designs, count):
             batch = self._batch(variant, designs, rows)
@@ -93,19 +100,66 @@ class Bench:
                 errors |= {int(rows[row]): reason for row, reason in faults.items()}
                 valid = np.delete(np.arange(len(rows)), list(faults))
                 rows, batch = rows[valid], batch[valid]
-            if len(rows):
-                results = compute(batch) if axis is None else compute(batch, axis)
-                values[rows] = results.values
-                errors |= {int(rows[row]): reason for row, reason in results.errors.items()}
+            if not len(rows):
+                continue
+            results = self._judged(batch, compute(batch)) if axis is None else compute(batch, axis)
             if method == "gradients":
                 for column, (name, it) in enumerate(
                     zip(variant.names, variant.parameters, strict=True), 1
                 ):
-                    values[rows, :, column] *= it.slope(designs[name][rows])[:, None]
-        checked = values[:, :, 0] if method == "gradients" else values
+                    results.values[:, :, column] *= it.slope(designs[name][rows])[:, None]
+            parts.append((rows, results))
+        whole = Results.gathered((count, *shape), parts)
+        checked = whole.values[:, :, 0] if method == "gradients" else whole.values
         for row in np.flatnonzero(~np.isfinite(checked).all(axis=1)).tolist():
             errors.setdefault(row, "the simulator gave no number and no reason")
-        return Results(values, errors)
+        outputs = self._stated_power(whole) if axis is None else {}
+        return Results(whole.values, errors | whole.errors, outputs, whole.warnings)
+
+    @cached_property
+    def _base_power(self) -> float | None:
+        """What the base device's PCE refers to [mW/cm²], if the simulator says."""
+        return self.engine().incident_power
+
+    def _judged(self, batch: Batch, results: Results) -> Results:
+        """The results with the power that PCE refers to, and with impossible designs marked."""
+        power = results.outputs.get("incident_power")
+        if power is None and self._base_power is not None:
+            lamp = lamp_power(self.device.light)
+            share = self._base_power / lamp if lamp else 1.0
+            power = share * lamp_power(batch.view.light) + np.zeros(len(batch))
+            results.outputs["incident_power"] = power
+        judges = getattr(self.simulator, "checks_detailed_balance", False)
+        if power is not None and (batch.device.light.generation or not judges):
+            figures = results.values if results.values.ndim == 2 else results.values[:, :, 0]
+            results.warnings = beyond_ideal_cell(batch, figures, power) | results.warnings
+        return results
+
+    def _stated_power(self, results: Results) -> dict[str, Floats]:
+        """The column `incident_power`, unless every design of the study has one sun."""
+        if self._base_power is None or (is_one_sun(self._base_power) and not self._changes_light):
+            return {}
+        unknown = np.full(len(results), np.nan)
+        return {"incident_power": results.outputs.get("incident_power", unknown)}
+
+    def refuse_unsearchable(self) -> None:
+        """Refuse a search over a parameter that the simulated light does not follow."""
+        paths, given = Paths(self.device), self.device.light.generation is not None
+        for name in (*self.named, *self.numeric):
+            parameter = paths.get(name)
+            place = (
+                structure_location(self.device, name) or (parameter and parameter.location) or ()
+            )
+            layer = self.device.layers[int(place[1])] if place[:1] == ("layers",) else None
+            reason = ""
+            if given and layer and (len(place) == 2 or moves_gap(layer, place[2])):
+                reason = "the device gives G(x), which would not follow the gap"
+            elif place in (("light", "total_power"), ("light", "generation", "total")):
+                reason = "it would raise PCE with no change to the cell"
+            elif parameter and hasattr(self.simulator, "why_unsearchable"):
+                reason = self.simulator.why_unsearchable(self.device, parameter)
+            if reason:
+                raise PvoptError(f'"{name}" cannot be searched over: {reason}.')
 
     def design(self, values: dict[str, Any]) -> Device:
         """One design as a device."""
@@ -117,6 +171,7 @@ class Bench:
         """Look up the materials or metals of a column, before any work is done."""
         with located(path):
             self.catalog[path] = {name: look_up(self.device, path, name) for name in names}
+        announce_swap(self.device, path, names)
 
     def _groups(self, designs: Columns, count: int) -> Iterator[tuple[Any, _Variant]]:
         # An empty cell cannot be filled in where the base device has no number to fill it with.
@@ -162,7 +217,7 @@ def bench_for(
     if hasattr(simulator, "emulate"):
         from pvopt_core.study.simulation.emulation import EmulatedBench
 
-        return EmulatedBench(simulator, device, names)
+        return EmulatedBench(simulator, device, names, catalog)
     if device is None:
         raise PvoptError('the problem names no device. Add a line such as device = "cell.toml".')
     return Bench(simulator, device, names, catalog)

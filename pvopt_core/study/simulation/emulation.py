@@ -1,19 +1,28 @@
 """Use a learned model as a simulator, but only where it was trained."""
 
+import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from pvopt_core.arrays import Columns, Floats
-from pvopt_core.device.paths import Paths, substituted
+from pvopt_core.device.paths import Location, Paths, substituted
 from pvopt_core.device.stack import Device
 from pvopt_core.errors import PvoptError, did_you_mean
 from pvopt_core.protocols import Emulator
-from pvopt_core.results import FIGURES, Results
+from pvopt_core.registry import create, recorded_simulator
+from pvopt_core.results import FIGURES, Engine, Results
+from pvopt_core.study.loading.changes import Catalog
 from pvopt_core.study.simulation.bench import Bench, require
 
 _ROUNDING = 1e-9
+_GREATEST_FIGURES = np.array([100.0, np.inf, np.inf, 100.0])
+_LABELS = {"description", "material_name", "shown_as", "metal_name"}
+
+log = logging.getLogger("pvopt")
 
 
 def outside(name: str, trained: Mapping[str, Any], values: Any) -> dict[int, str]:
@@ -31,15 +40,35 @@ def outside(name: str, trained: Mapping[str, Any], values: Any) -> dict[int, str
     }
 
 
+def _physics(device: Device, free: dict[Location, Any]) -> Any:
+    """A device as plain data, without its labels and with the `free` parameters made equal."""
+    levelled = substituted(device, free)
+    return _unlabelled(levelled.model_dump(warnings=False, exclude={"name", "source"}))
+
+
+def _unlabelled(data: Any) -> Any:
+    if isinstance(data, dict):
+        unused = {*_LABELS, "band_gap"} if "wavelength" in data else _LABELS  # a table's anchor
+        return {key: _unlabelled(it) for key, it in data.items() if key not in unused}
+    is_of_models = isinstance(data, tuple) and isinstance(next(iter(data), None), dict)
+    return [_unlabelled(it) for it in data] if is_of_models else data
+
+
 class EmulatedBench(Bench):
     """A bench whose designs go to a learned model. Inputs that do not vary come from the device."""
 
-    def __init__(self, simulator: Emulator, device: Device | None, names: Sequence[str]) -> None:
+    def __init__(
+        self,
+        simulator: Emulator,
+        device: Device | None,
+        names: Sequence[str],
+        catalog: Catalog | None,
+    ) -> None:
         self.domain = simulator.domain()
         if device is None:
             self.simulator, self.device, self.catalog = simulator, device, {}  # type: ignore[assignment]
         else:
-            super().__init__(simulator, device, names)
+            super().__init__(simulator, device, names, catalog)
         self.chunk_size = getattr(simulator, "chunk_size", 4096)
         paths = Paths(device) if device else None
         known = {
@@ -65,13 +94,12 @@ class EmulatedBench(Bench):
                 self.check_inside(name, [value])
         if device and (own := self.domain.device):
             theirs = Paths(own)
-            free = {theirs[name].location: 0.0 for name in self.domain.vary if name in theirs}
+            free: dict[Location, Any] = {
+                theirs[name].location: 0.0 for name in self.domain.vary if name in theirs
+            }
             same_layers = [it.name for it in device.layers] == [it.name for it in own.layers]
             held = {it.location for it in known.values()} >= free.keys()
-            labels = {("name",): "", ("description",): ""}
-            if not (same_layers and held) or substituted(device, free | labels) != substituted(
-                own, free | labels
-            ):
+            if not (same_layers and held) or _physics(device, free) != _physics(own, free):
                 raise PvoptError(
                     f'the model was trained on "{own.name}", and this device differs from it '
                     "in more than the model's inputs."
@@ -98,9 +126,40 @@ class EmulatedBench(Bench):
         for name, column in columns.items():
             errors |= outside(name, self.domain.vary[name], column)
         rows = np.delete(np.arange(count), list(errors))
-        values = np.full((count, len(FIGURES)), np.nan)
+        parts = []
         if len(rows):
             results = self.simulator.emulate({name: it[rows] for name, it in columns.items()})
-            values[rows] = results.values
-            errors |= {int(rows[row]): reason for row, reason in results.errors.items()}
-        return Results(values, errors)
+            results.values = np.clip(results.values, 0.0, _GREATEST_FIGURES)
+            parts.append((rows, results))
+        whole = Results.gathered((count, len(FIGURES)), parts)
+        errors |= whole.errors
+        if self.device is None:
+            return Results(whole.values, errors)
+        parts = [
+            (rows, self._judged(self._batch(variant, designs, rows), Results(whole.values[rows])))
+            for rows, variant in self._groups(designs, count)
+        ]
+        whole = Results.gathered(whole.values.shape, parts)
+        return Results(whole.values, errors, self._stated_power(whole), whole.warnings)
+
+    @cached_property
+    def teacher(self) -> Any:
+        """The simulator that checks the model: if possible, the one that made its table."""
+        name, options = self.domain.simulator or "drift", self.domain.simulator_options
+        try:
+            own = recorded_simulator({"name": name, "options": options})
+        except PvoptError as error:
+            log.warning("Checking the model with drift, because: %s", error)
+            return create("simulator", "drift")
+        return create("simulator", "scaps") if own is None or hasattr(own, "emulate") else own
+
+    def engine(self) -> Engine:
+        """The model, under the light of its device."""
+        engine: Engine = self.simulator.engine(self.device)
+        if self.device is None or engine.incident_power is not None:
+            return engine
+        return replace(self.teacher.engine(self.device), name=engine.name)
+
+    def refuse_unsearchable(self) -> None:
+        if self.device is not None:
+            Bench(self.teacher, self.device, [*self.named, *self.numeric]).refuse_unsearchable()

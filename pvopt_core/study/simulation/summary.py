@@ -1,22 +1,24 @@
 """What to know before publishing a cell's figures: its limits, and what was assumed."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
-from pvopt_core.device.grading import knots, value_at
-from pvopt_core.device.layers import Layer
-from pvopt_core.device.levels import BOLTZMANN, bands_at, interface_level
-from pvopt_core.device.light import SpectralTable, SqrtAbsorption
+from pvopt_core.device.junctions import junctions
 from pvopt_core.device.stack import Device
+from pvopt_core.errors import PvoptError
 from pvopt_core.registry import create
 from pvopt_core.results import Engine, Figures, RadiativeLimit
 from pvopt_core.study.loading.devices import DEFAULT_DEVICE, DeviceLike, load_device
 from pvopt_core.study.simulation.analyses import simulate
+from pvopt_core.study.simulation.assumptions import assumptions
 from pvopt_core.study.simulation.bench import SimulatorLike
+from pvopt_core.study.simulation.diagnosis import diagnose
+
+_ROUNDING = 1 + 1e-4
+_LOW_PCE, _LOW_SHARE = 2.0, 0.1
+"""Below this PCE [%], or this share of its radiative limit, a cell's failure is explained."""
 
 
 @dataclass(frozen=True)
@@ -40,119 +42,24 @@ def summarize(
     device, simulator = load_device(device), create("simulator", simulator)
     engine = simulator.engine(device)
     figures = figures or simulate(device, simulator=simulator)
-    optics = simulator if hasattr(simulator, "radiative_limit") else create("simulator", "drift")
-    limit = optics.radiative_limit(device)
-    warnings = [
-        f"{name} is {value:.4g} {unit}, above this cell's radiative limit of {most:.4g} {unit}. "
-        "No real cell can do that: its radiative coefficient is too low, or its absorption "
-        "reaches far below its gap."
-        for name, value, most, unit in (
-            (("Voc", figures.voc, limit.voc, "V"), ("PCE", figures.pce, limit.pce, "%"))
-            if limit
-            else ()
+    physics = simulator if hasattr(simulator, "radiative_limit") else create("simulator", "drift")
+    # Junctions in series share the voltage, so the limit of one diode is not theirs.
+    limit = physics.radiative_limit(device) if len(junctions(device)) < 3 else None
+    warnings = [f"{it[0].upper()}{it[1:]}." for it in _warnings(device, figures, limit, physics)]
+    return Summary(figures, engine, limit, warnings, list(assumptions(device)))
+
+
+def _warnings(
+    device: Device, figures: Figures, limit: RadiativeLimit | None, physics: Any
+) -> Iterator[str]:
+    if figures.warning:
+        yield figures.warning
+    elif limit and (figures.pce > _ROUNDING * limit.pce or figures.voc > _ROUNDING * limit.voc):
+        yield (
+            f"impossible: the figures are above this cell's radiative limits of {limit.pce:.4g} % "
+            f"and {limit.voc:.4g} V"
         )
-        if value > most * (1 + 1e-4)
-    ]
-    return Summary(figures, engine, limit, warnings, list(_assumptions(device)))
-
-
-def _through(layer: Layer, value: Any) -> Any:
-    depths = np.array(knots(value, layer.composition))
-    return np.broadcast_to(value_at(value, depths, layer.composition), depths.shape)
-
-
-def _middle(layer: Layer, value: Any) -> float:
-    return float(value_at(value, 0.5, layer.composition))
-
-
-def _is_degenerate(layer: Layer) -> bool:
-    pairs = ((layer.donor_density, layer.cb_dos), (layer.acceptor_density, layer.vb_dos))
-    return any(_through(layer, doping).max() > _through(layer, dos).min() for doping, dos in pairs)
-
-
-def _capture(density_by_section: list[tuple[float, float]], layer: Layer) -> tuple[float, float]:
-    """Σ N σ v for electrons and holes: a rate [1/s] in a layer, a velocity [cm/s] at a sheet."""
-    electrons, holes = np.sum(density_by_section, axis=0)
-    return (
-        electrons * _middle(layer, layer.electron_thermal_velocity),
-        holes * _middle(layer, layer.hole_thermal_velocity),
-    )
-
-
-def _pair(electrons: float, holes: float) -> str:
-    return "/".join(f"{float(f'{value:.3g}'):g}" for value in (electrons, holes))
-
-
-def _lifetimes(device: Device) -> Iterator[str]:
-    for layer in device.layers:
-        traps = [(_middle(layer, it.density), it) for it in layer.defects]
-        if any(density for density, _ in traps):
-            sections = [
-                (n * it.electron_cross_section, n * it.hole_cross_section) for n, it in traps
-            ]
-            electrons, holes = _capture(sections, layer)
-            yield f"{layer.name} {_pair(1e9 / electrons, 1e9 / holes)}"
-
-
-def _velocities(device: Device) -> Iterator[str]:
-    for layer, (name, interface) in zip(device.layers, device.interfaces.items(), strict=False):
-        if traps := interface.defects:
-            sections = [
-                (it.density * it.electron_cross_section, it.density * it.hole_cross_section)
-                for it in traps
-            ]
-            yield f"{name} {_pair(*_capture(sections, layer))}"
-
-
-def _traps_in_a_band(device: Device) -> Iterator[str]:
-    temperature, kt = device.temperature, BOLTZMANN * device.temperature
-    for layers, (name, interface) in zip(
-        pairwise(device.layers), device.interfaces.items(), strict=True
-    ):
-        sides = [
-            bands_at(layer, depth, temperature, kt)
-            for layer, depth in zip(layers, (1, 0), strict=True)
-        ]
-        levels = [interface_level(trap, *sides) for trap in interface.defects]
-        if any(not side.ev <= level <= side.ec for level in levels for side in sides):
-            yield name
-
-
-def _assumptions(device: Device) -> Iterator[str]:
-    layers, light = device.layers, device.light
-    optical = light.generation is None
-    contacts = {"front": device.front, "back": device.back}
-    lists = {
-        "Radiative recombination is zero in": [
-            it.name
-            for it in layers
-            if it.radiative is not None and not _through(it, it.radiative).any()
-        ],
-        "The radiative coefficient is the least that detailed balance allows in": [
-            it.name for it in layers if it.radiative is None
-        ],
-        "Absorption follows the default square-root law (1e5 cm⁻¹) in": [
-            it.name for it in layers if optical and it.absorption == SqrtAbsorption()
-        ],
-        "Absorption is a table, which does not follow the gap (drift cuts it 0.3 eV below), in": [
-            it.name for it in layers if optical and isinstance(it.absorption, SpectralTable)
-        ],
-        "Electron/hole lifetimes [ns]:": list(_lifetimes(device)),
-        "No defects in": [it.name for it in layers if not it.defects],
-        "Electron/hole interface velocities [cm/s]:": list(_velocities(device)),
-        "No recombination at": [name for name, it in device.interfaces.items() if not it.defects],
-        "A trap lies outside the gap of one of the two layers at": list(_traps_in_a_band(device)),
-        "Flat-band contact at the": [
-            side for side, it in contacts.items() if it.work_function is None
-        ],
-        "Doping is degenerate, but treated with Boltzmann statistics, in": [
-            it.name for it in layers if _is_degenerate(it)
-        ],
-    }
-    yield from (f"{lead} {', '.join(items)}." for lead, items in lists.items() if items)
-    if not optical:
-        yield "G(x) is given, so PCE refers to 100 mW/cm² a sun, and no filter or cut-off acts."
-    elif contacts[light.side].reflectance == 0:
-        yield "No light is reflected at the lit face, and there is no interference."
-    if not device.series_resistance and device.shunt_resistance is None:
-        yield "No series or shunt resistance."
+    least = max(_LOW_PCE, _LOW_SHARE * limit.pce if limit else 0.0)
+    if device.light.intensity and figures.pce < least:
+        with suppress(PvoptError):  # a cell so odd that its profile cannot be solved
+            yield f"this cell gives next to nothing: {diagnose(device, figures.pce, physics)}"

@@ -87,18 +87,8 @@ def _add_given_generation(cell: Many[Cell]) -> None:
 
 
 @routine
-def illuminate(cell: Many[Cell]) -> None:
-    """Set the generation, and the radiative coefficients that detailed balance decides."""
-    trace(cell, cell.sunlight)
-    if cell.given_count:
-        _add_given_generation(cell)
-    generated = lanes(0.0)
-    for i in range(cell.node_count):
-        cell.nodes[i].generation = cell.conditions.suns * cell.sites[i].absorbed
-        generated += cell.nodes[i].generation
-    cell.status.generated = generated
-    if not cell.thermal.ray_count:
-        return
+def find_emission(cell: Many[Cell]) -> None:
+    """Set each site's emission, and with it the radiative coefficients that were not given."""
     # At equilibrium, each node sends out of the cell what it absorbs of the surroundings' glow.
     trace(cell, cell.thermal)
     for j in range(cell.layer_count):
@@ -109,3 +99,18 @@ def illuminate(cell: Many[Cell]) -> None:
             if layer.emits:
                 pairs = node.width * node.intrinsic_squared
                 node.radiative = where(pairs > TINY, site.emission / pairs, 0.0)
+
+
+@routine
+def illuminate(cell: Many[Cell]) -> None:
+    """Set the generation, and the radiative coefficients that detailed balance decides."""
+    trace(cell, cell.sunlight)
+    if cell.given_count:
+        _add_given_generation(cell)
+    generated = lanes(0.0)
+    for i in range(cell.node_count):
+        cell.nodes[i].generation = cell.conditions.suns * cell.sites[i].absorbed
+        generated += cell.nodes[i].generation
+    cell.status.generated = generated
+    if cell.emits:
+        find_emission(cell)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from pvopt_drift.kernel.adjoint import corrected_flow, find_influence
+from pvopt_drift.kernel.balance import find_balance
 from pvopt_drift.kernel.blocks import zeros
 from pvopt_drift.kernel.compiler import formula
 from pvopt_drift.kernel.continuation import fail, restore, save, sound, step_bias, switch_on
@@ -27,10 +28,22 @@ from pvopt_drift.kernel.search import (
 )
 from pvopt_drift.kernel.transport import densities, into_metal
 from pvopt_drift.layout import Cell, Job
-from pvopt_drift.records import Fault, Goal, Lanes, Many, Mask, Report, Task, Terminals, rows
+from pvopt_drift.records import (
+    Balance,
+    Fault,
+    Goal,
+    Lanes,
+    Many,
+    Mask,
+    Report,
+    Task,
+    Terminals,
+    rows,
+)
 
 _as_job, _as_terminals, _as_reports = viewer(Job), viewer(Terminals), viewer(Report)
-_TERMINAL_ROWS = rows(Terminals)
+_as_balance = viewer(Balance)
+_TERMINAL_ROWS, _BALANCE_ROWS = rows(Terminals), rows(Balance)
 _EXACT = 1e-6  # kT: the last Newton step where residuals or rates are read from the solution
 
 
@@ -178,8 +191,10 @@ def run(address: Any) -> None:
         if task <= Task.GRADIENTS.value:
             working = find_figures(cell)
             _write_figures(cell, cell.saved_points, working, results)
+            if job.balance:
+                find_balance(cell, _as_balance(results + 4))
             if task == Task.GRADIENTS.value:
-                _nudged_figures(job, pack, working, results + 4)
+                _nudged_figures(job, pack, working, results + (4 + _BALANCE_ROWS))
         elif task == Task.CURRENTS.value:
             _currents(job, results)
         else:

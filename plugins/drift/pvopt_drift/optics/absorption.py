@@ -1,5 +1,6 @@
 """A layer's absorption coefficient, and the energies at which it changes sharply."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ _GRADED_KNOTS = 25
 _MOST_KNOTS = 65
 _FAINT = 1e3  # 1/cm
 _MOST_BENDS = 60
+_LEAST_ENERGY = 1e-3  # eV
 _STEPS = (0.0, 1.0, 10.0, 1e2, 1e3, 3e3, 1e4, 3e4)  # 1/cm
 
 
@@ -27,6 +29,7 @@ class Medium(NamedTuple):
     composition: Any
     absorption: Any
     absorption_b: Any
+    tables_follow_gap: bool
 
     @property
     def tables(self) -> list[pv.SpectralTable]:
@@ -37,7 +40,8 @@ class Medium(NamedTuple):
     def depths(self) -> pv.Floats:
         """Where to sample the layer: one depth if it absorbs alike throughout."""
         mixes = isinstance(self.band_gap, pv.Mix) or self.absorption_b is not None
-        varying = (self.band_gap, self.composition) if mixes else (self.band_gap,)
+        varying: tuple[Any, ...] = (self.band_gap, self.composition) if mixes else (self.band_gap,)
+        varying += tuple(it.band_gap for it in self.tables if it.band_gap is not None)
         if not any(isinstance(value, pv.Ramp | pv.DepthTable) for value in varying):
             return np.zeros(1)
         depths = np.union1d(pv.knots(*varying), np.linspace(0, 1, _GRADED_KNOTS))
@@ -48,45 +52,78 @@ class Medium(NamedTuple):
         depth = self.depths()[:, None, None]
         return pv.value_at(self.band_gap, depth, self.composition) + self.gap_shift + 0 * depth
 
+    def pure_materials(self) -> list[tuple[Any, Any]]:
+        """Each absorption law or table, with the gap [eV] of the material that it describes."""
+        if self.absorption_b is None:
+            return [(self.absorption, self.gaps())]
+        if isinstance(self.band_gap, pv.Mix):
+            gaps = [pv.value_at(self.band_gap, 0.0, y) + self.gap_shift for y in (0.0, 1.0)]
+            return list(zip((self.absorption, self.absorption_b), gaps, strict=True))
+        return [(self.absorption, self.gaps()), (self.absorption_b, self.gaps())]
+
+    def departure(self, law: Any, gap: Any) -> Any:
+        """How far a material's `gap` lies above the one at which its table holds [eV]."""
+        if not isinstance(law, pv.SpectralTable):
+            return 0.0
+        if law.band_gap is None:
+            return self.gap_shift
+        return gap - pv.value_at(law.band_gap, self.depths()[:, None, None], self.composition)
+
+    def _shift(self, law: Any, gap: Any) -> Any:
+        """A table moves rigidly in energy: α(E) = α_table(E − shift)."""
+        return self.departure(law, gap) if self.tables_follow_gap else 0.0
+
     def alphas(self, energy: pv.Floats, hc: float, tail: float = np.inf) -> pv.Floats:
         """α [1/cm], shape (depths, rays, designs); zero from `tail` [eV] below the gap."""
-        gap = self.gaps()
-        if self.absorption_b is None:
-            alpha = _pure(self.absorption, energy, gap, hc)
+        materials = self.pure_materials()
+        if len(materials) == 1:
+            law, gap = materials[0]
+            alpha = _pure(law, energy - self._shift(law, gap), gap, hc)
         else:
+            gap, alpha = self.gaps(), np.ones(1)
             y = pv.value_at(self.composition, self.depths()[:, None, None]) + 0 * gap
-            alpha = np.ones(1)
-            for law, end, share in ((self.absorption, 0.0, 1 - y), (self.absorption_b, 1.0, y)):
-                mixed = isinstance(self.band_gap, pv.Mix)
-                own = pv.value_at(self.band_gap, 0.0, end) + self.gap_shift if mixed else gap
-                pure = _pure(law, _stretched(energy, gap, own, hc), own, hc)
+            for (law, own), share in zip(materials, (1 - y, y), strict=True):
+                pure = _pure(law, _stretched(energy, gap, own, hc) - self._shift(law, own), own, hc)
                 alpha = alpha * np.power(pure, np.clip(share, 0, 1))
         return np.where(energy >= gap - tail, alpha, 0.0)
 
-    def onsets(self, hc: float) -> list[float]:
-        """The energies [eV] at which each table first passes a ladder of values."""
-        found = []
-        for table in self.tables:
-            energy, alpha = hc / np.array(table.wavelength[::-1]), np.array(table.value[::-1])
-            passes = [int(np.argmax(alpha > step)) for step in _STEPS if alpha.max() > step]
-            found += [energy[max(index - 1, 0)] for index in passes[:1]] + list(energy[passes])
+    def _moved(self, features: Callable[[pv.SpectralTable, float], Any], hc: float) -> list[Any]:
+        """The energies [eV] of each table's features, where the table now lies."""
+        found: list[Any] = []
+        for law, gap in self.pure_materials() if self.tables else ():
+            if isinstance(law, pv.SpectralTable):
+                shift = self._shift(law, gap)
+                least = shift.min(axis=(0, 1)) if np.ndim(shift) == 3 else shift
+                found += [np.maximum(energy + least, _LEAST_ENERGY) for energy in features(law, hc)]
         return found
 
-    def bends(self, hc: float) -> list[float]:
+    def onsets(self, hc: float) -> list[Any]:
+        """The energies [eV] at which each table first passes a ladder of values."""
+        return self._moved(_onsets, hc)
+
+    def bends(self, hc: float) -> list[Any]:
         """Energies [eV] that crowd where a table changes, so that a narrow band is not missed."""
-        found: list[float] = []
-        for table in self.tables:
-            opacity = np.log1p(np.array(table.value) / _FAINT)
-            travelled = np.r_[0, np.abs(np.diff(opacity)).cumsum()]
-            marks = np.linspace(0, travelled[-1], min(int(travelled[-1]), _MOST_BENDS) + 2)
-            found += list(hc / np.interp(marks[1:-1], travelled, table.wavelength))
-        return found
+        return self._moved(_bends, hc)
+
+
+def _onsets(table: pv.SpectralTable, hc: float) -> list[float]:
+    energy, alpha = hc / np.array(table.wavelength[::-1]), np.array(table.value[::-1])
+    passes = [int(np.argmax(alpha > step)) for step in _STEPS if alpha.max() > step]
+    return [energy[max(index - 1, 0)] for index in passes[:1]] + list(energy[passes])
+
+
+def _bends(table: pv.SpectralTable, hc: float) -> pv.Floats:
+    opacity = np.log1p(np.array(table.value) / _FAINT)
+    travelled = np.r_[0, np.abs(np.diff(opacity)).cumsum()]
+    marks = np.linspace(0, travelled[-1], min(int(travelled[-1]), _MOST_BENDS) + 2)
+    return hc / np.interp(marks[1:-1], travelled, table.wavelength)
 
 
 def _pure(law: Any, energy: pv.Floats, gap: Any, hc: float) -> pv.Floats:
     if isinstance(law, pv.SqrtAbsorption):
         return (law.alpha0 + law.beta0 * gap / energy) * np.sqrt(np.maximum(energy / gap - 1, 0))
-    wavelength, known, alpha = hc / energy, np.array(law.wavelength), np.array(law.value)
+    wavelength = hc / np.maximum(energy, _LEAST_ENERGY)
+    known, alpha = np.array(law.wavelength), np.array(law.value)
     logarithmic = np.exp(np.interp(wavelength, known, np.log(np.maximum(alpha, 1e-300))))
     linear = np.interp(wavelength, known, alpha, right=0.0)
     return np.where(np.interp(wavelength, known, alpha == 0, right=1.0) > 0, linear, logarithmic)

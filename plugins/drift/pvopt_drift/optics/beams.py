@@ -25,6 +25,7 @@ _remembered: dict[Any, tuple[Any, Any]] = {}
 class Rays(NamedTuple):
     """A beam. The last axis is the design."""
 
+    energy: pv.Floats
     flux: pv.Floats
     far_reflectance: pv.Floats
     depths: list[pv.Floats]
@@ -32,7 +33,7 @@ class Rays(NamedTuple):
     """For each layer, shape (depths, rays, designs)."""
 
 
-def _remember(function: Callable[..., T], *arguments: Any) -> T:
+def remember(function: Callable[..., T], *arguments: Any) -> T:
     """Call a function, unless it was lately called with the same numbers and frozen objects."""
     flat = [x for given in arguments for x in (given if isinstance(given, tuple) else (given,))]
     if any(isinstance(x, np.ndarray) for x in flat):
@@ -51,7 +52,23 @@ def sunlight(light: pv.Light, conventions: Conventions, mirror: Any = None) -> S
     longest = np.inf if light.max_wavelength is None else light.max_wavelength
     table = mirror if isinstance(mirror, pv.SpectralTable) else None
     spectrum = light.spectrum or pv.standard_spectrum()
-    return _remember(Sunlight, conventions, spectrum, shortest, longest, table)
+    return remember(Sunlight, conventions, spectrum, shortest, longest, table)
+
+
+def media_of(device: pv.Device, conventions: Conventions) -> list[Medium]:
+    """What decides how each layer absorbs."""
+    warming = device.temperature - 300
+    return [
+        Medium(
+            layer.band_gap,
+            layer.band_gap_slope * warming if np.any(layer.band_gap_slope) else 0.0,
+            layer.composition,
+            layer.absorption,
+            layer.absorption_b,
+            conventions.tables_follow_gap,
+        )
+        for layer in device.layers
+    ]
 
 
 class Optics:
@@ -62,28 +79,28 @@ class Optics:
         near, far = device.front.reflectance, device.back.reflectance
         self._mirrors = (near, far) if device.light.side == "front" else (far, near)
         self._tail = np.inf if conventions.absorbs_deep_in_gap else TAIL
-        warming = device.temperature - 300
-        self.media = [
-            Medium(
-                layer.band_gap,
-                layer.band_gap_slope * warming if np.any(layer.band_gap_slope) else 0.0,
-                layer.composition,
-                layer.absorption,
-                layer.absorption_b,
-            )
-            for layer in device.layers
-        ]
+        self.media = media_of(device, conventions)
 
-    def solar(self, for_limit: bool) -> Rays:
-        """One sun. The radiative limit never counts absorption deep in a gap."""
-        tail = TAIL if for_limit else self._tail
+    def solar(self) -> Rays:
+        """One sun."""
         sun = sunlight(self._device.light, self._conventions, self._mirrors[0])
-        return _remember(_solar, self._conventions.hc, sun, tail, self._mirrors, *self.media)
+        return remember(_solar, self._conventions.hc, sun, self._tail, self._mirrors, *self.media)
+
+    def without_deep_absorption(self, rays: Rays) -> Rays | None:
+        """The same rays, but not absorbed deep in a gap; None if they are not anyway."""
+        if self._tail == TAIL:
+            return None
+        alphas = [
+            np.where(rays.energy >= medium.gaps() - TAIL, alpha, 0.0) if medium.tables else alpha
+            for medium, alpha in zip(self.media, rays.alphas, strict=True)
+        ]
+        same = all(a is b or np.array_equal(a, b) for a, b in zip(alphas, rays.alphas, strict=True))
+        return None if same else rays._replace(alphas=alphas)
 
     def thermal(self) -> Rays:
         """Black-body radiation at the cell's temperature, from the half-space on its lit side."""
         kt = self._conventions.boltzmann * self._device.temperature
-        return _remember(_thermal, self._conventions.hc, kt, self._mirrors, *self.media)
+        return remember(_thermal, self._conventions.hc, kt, self._mirrors, *self.media)
 
     def monochromatic(self, wavelengths: pv.Floats) -> Rays:
         """One photon at each wavelength [nm]."""
@@ -95,13 +112,14 @@ class Optics:
         """G = total α exp(−α x), which is one ray that every layer absorbs alike."""
         count = len(self.media)
         alphas = [np.reshape(alpha, (1, 1, -1))] * count
-        return Rays(np.reshape(total, (1, -1)), np.zeros((1, 1)), [np.zeros(1)] * count, alphas)
+        nothing = np.zeros((1, 1))
+        return Rays(nothing, np.reshape(total, (1, -1)), nothing, [np.zeros(1)] * count, alphas)
 
 
 def _rays(hc: float, energy: pv.Floats, flux: pv.Floats, far: Any, tail: float, media: Any) -> Rays:
     depths = [medium.depths() for medium in media]
     alphas = [medium.alphas(energy, hc, tail) for medium in media]
-    return Rays(flux, reflectance_at(far, hc / energy), depths, alphas)
+    return Rays(energy, flux, reflectance_at(far, hc / energy), depths, alphas)
 
 
 def _sorted(energies: list[Any]) -> pv.Floats:

@@ -121,7 +121,9 @@ def _run(run: pv.Run, namer: Namer, engines: Engines) -> Drawings:
         namer.objective(run, index, columns[name])
         for index, name in enumerate(run.objective_columns)
     ]
-    allowed = columns.get("feasible", np.isfinite(objectives[0].values))
+    allowed = columns.get("feasible", np.isfinite(objectives[0].values)) & (
+        columns["warning"] == ""
+    )
     drawings: Drawings = {"history": partial(searches.history, run, objectives[0], allowed)}
     if run.found and len(objectives) > 1:
         drawings["pareto"] = partial(searches.pareto, run, objectives, allowed)

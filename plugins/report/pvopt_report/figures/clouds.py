@@ -73,7 +73,7 @@ def against(
         share = 1 / -(-len(inputs) // columns)
         colour_bar(grid, colours, trial, shrink=max(share, 0.4), aspect=28, pad=0.015)
     style.footnote(
-        figure, f"{'Grey designs break a constraint. ' * (not kept.all())}{note}".strip()
+        figure, f"{'Grey designs are impossible or infeasible. ' * (not kept.all())}{note}".strip()
     )
     return figure
 

@@ -91,6 +91,13 @@ def _figures_table(axes: Axes, figures: Mapping[str, pv.Figures], curves: Sequen
     names = [""] * (len(figures) > 1) + [
         wording.with_unit(pv.FIGURE_LABELS[name], pv.FIGURE_UNITS[name]) for name in pv.FIGURES
     ]
+    known = list(figures.values())
+    if any(it.incident_power for it in known):
+        names.append("Light (mW/cm²)")
+        rows.append([wording.number(it.incident_power or 100, 3) for it in known])
+    if any(it.warning for it in known):
+        names.append("Impossible")
+        rows.append(["yes" if it.warning else "no" for it in known])
     height, bottom = 0.075 * len(rows), 0.05
     if (
         min(np.interp(edge + 0.08 * axes.get_xlim()[1], *it) for it in curves)

@@ -29,16 +29,13 @@ def draw_history(axes: Axes, run: pv.Run, result: Variable, allowed: Any) -> str
     rows, note = thinned(np.arange(run.evaluations))
     values, kept = result.values[rows], allowed[rows]
     failed = np.isnan(values)
-    broken = ~kept & ~failed
+    impossible = run.columns()["warning"][rows] != ""
     points(axes, rows[kept] + 1, values[kept], color=style.SKY, label="Trial")
-    points(
-        axes,
-        rows[broken] + 1,
-        values[broken],
-        color=style.FAINT,
-        label="Breaks a constraint",
-        zorder=0.9,
-    )
+    for which, label, colour in (
+        (~kept & ~failed & ~impossible, "Breaks a constraint", style.FAINT),
+        (impossible, "Impossible", style.RED),
+    ):
+        points(axes, rows[which] + 1, values[which], color=colour, label=label, zorder=0.9)
     if failed.any():
         rug: dict[str, Any] = {
             "transform": axes.get_xaxis_transform(),

@@ -64,9 +64,8 @@ def _thickness(microns: float) -> str:
 
 def _contact(side: str, contact: pv.Contact) -> str:
     known = contact.work_function is not None
-    return (
-        f"{side} contact, {f'{wording.number(contact.work_function)} eV' if known else 'flat band'}"
-    )
+    level = f"{wording.number(contact.work_function)} eV" if known else "flat band"
+    return text(", ".join(filter(None, [f"{side} contact", contact.metal_name, level])), 50)
 
 
 def stack(device: pv.Device) -> Figure:
@@ -89,7 +88,7 @@ def stack(device: pv.Device) -> Figure:
     for layer, y in zip(device.layers, middles[1:], strict=False):
         _, ec, ev = _bands(device, layer)
         facts = f"{_thickness(layer.thickness)}  ·  {_span(ec - ev)} eV  ·  {_doping(layer)}"
-        axes.text(0.5, y - 0.07, text(wording.formula(layer.name), 38), weight="bold", **centred)
+        axes.text(0.5, y - 0.07, text(wording.layer_words(layer), 38), weight="bold", **centred)
         axes.text(0.5, y + 0.085, facts, size=SMALL if len(facts) < 56 else 6, **centred)
     from_front = device.light.side == "front"
     face, sky = (0, -0.34) if from_front else (edges[-1], edges[-1] + 0.34)
@@ -143,8 +142,8 @@ def alignment(device: pv.Device) -> Figure:
         middle = -0.5 if side == "Front" else edges[-1] + 0.5
         axes.plot([middle - 0.42, middle + 0.42], [level, level], color="#333333", linewidth=2)
         mark(_level(level), middle, level, above=False)
-        mark(side, middle, level, above=True)
-    names = [wording.formula(layer.name) for layer in device.layers]
+        mark(text(getattr(device, side.lower()).metal_name or side, 8), middle, level, above=True)
+    names = [wording.layer_words(layer) for layer in device.layers]
     letters = ((width - 0.6) / slots * 17 * widths + 0.5).astype(int)
     centres, rooms = (edges[:-1] + edges[1:]) / 2, list(zip(names, letters, strict=True))
     if all(

@@ -1,6 +1,7 @@
 """The four figures over a grid: as lines, contour maps, or a chart of materials."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import ticker
@@ -22,16 +23,23 @@ _LEAST_SPAN = 2e-3
 """Of a figure's size. A narrower axis would blow the solver's rounding up into a trend."""
 
 
-def _small_print(
-    figure: Figure, sheet: Sheet, rows: pv.Floats, held: list[str], more: str = ""
-) -> None:
+def _small_print(figure: Figure, sheet: Sheet, rows: Any, held: list[str], more: str = "") -> None:
     failed = np.count_nonzero(np.isnan(sheet.lead.values[rows]))
+    impossible = np.count_nonzero(sheet.impossible[rows])
     notes = [
         f"At {', '.join(held)}." * bool(held),
         f"Gaps: {failed:,} of {len(rows):,} designs failed." * bool(failed),
+        f"× beats detailed balance: {impossible:,} of {len(rows):,} designs." * bool(impossible),
         more,
     ]
     style.footnote(figure, " ".join(filter(None, notes)))
+
+
+def _cross_out(axes: Axes, sheet: Sheet, rows: Any, x: Any, y: Any) -> None:
+    """Mark those of `rows`, which are drawn at (x, y), that beat detailed balance."""
+    if (marked := sheet.impossible[rows]).any():
+        size = 7 if marked.sum() <= _MOST_MARKED else 2.5
+        axes.plot(x[marked], y[marked], "x", color="black", markersize=size, mew=0.8, zorder=4)
 
 
 def _limits(variable: Variable) -> tuple[float, float]:
@@ -62,6 +70,7 @@ def lines(sheet: Sheet, across: str, each: str | None = None) -> Figure:
             marker = style.MARKERS[index] * bool(own.sum() <= _MOST_MARKED)
             name = text(f"{series.show(level)} {series.unit}", 24)
             axes.plot(x.values[own], y.values[own], marker=marker, label=name)
+        _cross_out(axes, sheet, rows, x.values, y.values)
         dress(axes, "x", x, 2.8)
         _dress_result(axes, "y", y, 1.7)
         axes.grid()
@@ -75,7 +84,7 @@ def lines(sheet: Sheet, across: str, each: str | None = None) -> Figure:
 def ranking(sheet: Sheet, name: str) -> Figure:
     """The figures of each material or metal, the best on top."""
     every, held = sheet.through_best(name)
-    rows = every[np.argsort(-sheet.lead.values[every], kind="stable")][:60]
+    rows = every[np.lexsort([-sheet.lead.values[every], sheet.impossible[every]])][:60]
     choice = sheet.inputs[name]
     figure, grid = style.panels(
         f"The figures of merit for each {choice.words}, from the best down.",
@@ -87,6 +96,7 @@ def ranking(sheet: Sheet, name: str) -> Figure:
     for axes, output in zip(grid, sheet.outputs.values(), strict=True):
         colours = [style.RED] + [style.BLUE] * (len(rows) - 1)
         axes.scatter(output.values[rows], range(len(rows)), 18, colours, zorder=3)
+        _cross_out(axes, sheet, rows, output.values[rows], np.arange(len(rows)))
         _dress_result(axes, "x", output.at(rows), 1.3)
         axes.xaxis.set_major_locator(ticker.MaxNLocator(3, steps=[1, 2, 5, 10]))
         axes.grid()
@@ -125,6 +135,7 @@ def contours(sheet: Sheet, across: str, up: str) -> Figure:
         )
         filled.set(edgecolor="face", linewidth=0.2)
         best = (sheet.inputs[name].values[sheet.best] for name in (across, up))
+        _cross_out(axes, sheet, rows, x.values, y.values)
         axes.plot(*best, **style.STAR, clip_on=False)
         axes.set(xlim=x.levels[[0, -1]], ylim=y.levels[[0, -1]])
         colour_bar(axes, filled, z)
@@ -161,6 +172,7 @@ def chart(sheet: Sheet, across: str, down: str, outputs: Sequence[str]) -> Figur
             axes.text(
                 column, row, number, color=colour, size=6, ha="center", va="center", in_layout=False
             )
+        _cross_out(axes, sheet, rows, x.values + 0.35, y.values)
         column, row = (it.values[rows == sheet.best][0] for it in (x, y))
         axes.bar(
             column,

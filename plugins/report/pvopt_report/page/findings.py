@@ -9,7 +9,7 @@ import numpy as np
 
 import pvopt_core as pv
 from pvopt_report import wording
-from pvopt_report.sheets import Sheet, design_columns
+from pvopt_report.sheets import Sheet
 from pvopt_report.subjects import Subject
 from pvopt_report.wording import number
 
@@ -54,6 +54,13 @@ def merit(columns: Mapping[str, Any]) -> Listing:
         for heading, figures in columns.items()
         if figures
     ]
+    shown = [it for it in columns.values() if it]
+    if any(getattr(it, "incident_power", None) for it in shown):
+        header.append("Incident power (mW/cm²)")
+        for row, it in zip(rows, shown, strict=True):
+            row.append(number(getattr(it, "incident_power", None)))
+    for row, it in zip(rows, shown, strict=True):
+        row[0] += " (impossible)" * bool(getattr(it, "warning", ""))
     remark = (
         "The radiative limit is the most that detailed balance allows with this cell's absorptance."
     )
@@ -83,6 +90,15 @@ def _failures(errors: Any, total: int) -> list[Listing]:
     return [Listing("Failures", ["Commonest reasons", "Designs"], rows, remark)] * bool(rows)
 
 
+def _impossible(warnings: Any) -> list[str]:
+    marked = [it for it in warnings if it]
+    return [
+        f"{len(marked):,} of {len(warnings):,} designs beat detailed balance, and cannot be the "
+        f"best. The first is {first}."
+        for first in marked[:1]
+    ]
+
+
 def _best_design(subject: Subject, run: pv.Run) -> Listing:
     bounds = {"min": "on its lower bound", "max": "on its upper bound"}
     ended = {name: bounds[end] for name, end in run.on_bounds.items()}
@@ -90,7 +106,7 @@ def _best_design(subject: Subject, run: pv.Run) -> Listing:
         [
             _label(subject, name),
             _range(run.problem.vary.get(name)),
-            number(run.goals.given(name)),
+            number(run.goals.start(name)),
             number(value),
             ended.get(name, ""),
         ]
@@ -137,7 +153,10 @@ def _run(subject: Subject, run: pv.Run) -> Findings:
     if run.found:
         found.device, found.which = run.best_device, "the best design"
         found.figures = (outcome and outcome.verified) or run.best
-        found.columns = {"Start": outcome and outcome.start, "Best": run.best}
+        found.columns = {
+            "Start": outcome and outcome.start,
+            "Best": run.figures(run.best.number - 1),
+        }
         if outcome and outcome.verified_with:
             found.columns = {f"{name} (predicted)": it for name, it in found.columns.items()}
             found.columns["Best (simulated)"] = outcome.verified
@@ -145,7 +164,10 @@ def _run(subject: Subject, run: pv.Run) -> Findings:
         if len(run.objective_columns) > 1:
             found.listings.append(_pareto(subject, run, columns))
     else:
-        found.warnings.append("No trial met the constraints, so there is no best design.")
+        found.warnings.append(
+            "No trial was possible and met the constraints, so there is no best design."
+        )
+    found.warnings += _impossible(columns["warning"])
     found.listings += _failures(columns["error"], run.evaluations)
     return found
 
@@ -160,7 +182,9 @@ def _comparison(subject: Subject, comparison: pv.Comparison) -> Findings:
 
     summary = comparison.summary()
     runs = [run for group in comparison.runs.values() for run in group if run.found]
-    best = min(runs, key=lambda it: it.history[-1] * it.goals.signs[0])
+    if not runs:
+        raise pv.PvoptError(f"{comparison.folder}: no run found a usable design.")
+    best = min(runs, key=lambda it: next(iter(it.best.objectives.values())) * it.goals.signs[0])
     rows = [
         [
             name,
@@ -253,21 +277,17 @@ def _sheet(subject: Subject, sheet: Sheet) -> Findings:
     ]
     if "error" in table.columns:
         found.listings += _failures(table.text("error"), len(table))
-    if subject.device:
-        found.device, found.which = (
-            pv.load_device(subject.device, _design(subject, sheet)),
-            "the best design",
-        )
-        known = {name: float(it.values[sheet.best]) for name, it in sheet.outputs.items()}
-        found.figures = pv.Figures(**dict.fromkeys(pv.FIGURES, np.nan) | known)
+    if "warning" in table.columns:
+        found.warnings += _impossible(table.text("warning"))
+    if subject.record and subject.device:
+        row = {name: table.text(name)[sheet.best] for name in pv.design_columns(subject.record)}
+        found.device, found.which = pv.recorded_design(subject.record, row), "the best design"
+        known = {name: it.values[sheet.best] for name, it in sheet.outputs.items()}
+        if "incident_power" in table.columns:
+            known["incident_power"] = table.numbers("incident_power")[sheet.best]
+        found.figures = pv.Figures.from_dict(known)
         found.columns = {"Best": found.figures}
     return found
-
-
-def _design(subject: Subject, sheet: Sheet) -> dict[str, Any]:
-    """The best row's changes to the device, those that are tied or never vary included."""
-    cells = {name: sheet.table.text(name)[sheet.best] for name in design_columns(subject.record)}
-    return {name: cell for name, cell in cells.items() if cell}
 
 
 def findings(subject: Subject) -> Findings:

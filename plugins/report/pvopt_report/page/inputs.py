@@ -35,6 +35,8 @@ _ROWS = {
     "composition": "composition y",
     "reference": "energy reference",
     "kind": "type",
+    "material_name": "material",
+    "metal_name": "metal",
 }
 _CHOICES = {"ev": "EV", "ec": "EC", "ei": "Ei", "cb": "CB", "vb": "VB", "gaussian": "Gaussian"}
 
@@ -85,7 +87,9 @@ def _entries(model: pv.Model, prefix: str = "") -> Iterator[tuple[str, Any]]:
             is_single and name in ("distribution", "width", "window", "levels")
         ):
             continue
-        if name == "defects":
+        if name in ("material_name", "metal_name"):
+            yield words, value
+        elif name == "defects":
             for index, defect in enumerate(value):
                 yield from _entries(defect, f"defect {index + 1} " if index else "defect ")
         elif isinstance(value, pv.SpectralTable | pv.Spectrum | pv.GenerationTable):
@@ -131,12 +135,12 @@ def input_tables(device: pv.Device) -> list[InputTable]:
         _table(
             "The layers, from the front.",
             "Layer",
-            {it.name: it for it in device.layers},
+            {it.label: it for it in device.layers},
         ),
         _table(
             "Defects at the interfaces.",
             "Interface",
-            {name: it for name, it in device.interfaces.items() if it.defects},
+            {device.labels[name]: it for name, it in device.interfaces.items() if it.defects},
         ),
         _table("The contacts.", "Contact", {"Front": device.front, "Back": device.back}),
         _table("Operating conditions.", "Condition", {"Value": device}),

@@ -6,8 +6,8 @@ from typing import Any
 import pvopt_core as pv
 from pvopt_report import wording
 from pvopt_report.page.inputs import printed
-from pvopt_report.sheets import design_columns
 from pvopt_report.subjects import Subject
+from pvopt_report.variables import with_open_materials
 
 _SAMPLING = {
     "lhs": "a Latin hypercube",
@@ -29,15 +29,28 @@ def _in_a_sentence(subject: Subject, name: str) -> str:
     return f"the {words.lower()}" if name.islower() and name not in pv.FIGURES else words
 
 
+def _stack(subject: Subject, device: pv.Device, varied: list[str]) -> str:
+    """The materials that were simulated: those of the best design, if the study chose them."""
+    run = subject.content if isinstance(subject.content, pv.Run) else None
+    chosen = run.best_device if run and run.found else None
+    device = chosen or with_open_materials(device, varied)
+    names = [
+        device.front.metal_name,
+        *(it.material for it in device.layers),
+        device.back.metal_name,
+    ]
+    return "/".join(map(wording.formula, filter(None, names)))
+
+
 def _simulation(subject: Subject, engine: pv.Engine) -> Iterator[str]:
     version = subject.record["versions"]["pvopt"] if subject.record else pv.__version__
     tool = f"by {engine.name}, under pvopt {version.partition('+')[0]}"
     if not (device := subject.device):
         yield f"The figures of merit were computed {tool}."
         return
-    stack = "/".join(wording.formula(layer.name) for layer in device.layers)
-    paths = pv.Paths(device)
-    places = {paths[name].location[0] for name in design_columns(subject.record) if name in paths}
+    varied, paths = pv.design_columns(subject.record) if subject.record else [], pv.Paths(device)
+    stack = _stack(subject, device, varied)
+    places = {paths[name].location[0] for name in varied if name in paths}
     warmth = f" at {printed(device.temperature)} K" * ("temperature" not in places)
     yield f"The {stack} cell was modelled{warmth} {tool}."
     if not device.light.intensity and "light" not in places:
@@ -86,6 +99,7 @@ def _optimizer(described: dict[str, Any]) -> str:
 def _run(subject: Subject, run: pv.Run) -> Iterator[str]:
     remarks = [f"seed {run.record['seed']}"]
     remarks += [f"{run.failed:,} failed"] * bool(run.failed)
+    remarks += [f"{run.impossible:,} excluded for beating detailed balance"] * bool(run.impossible)
     remarks += [f"{run.gradient_evaluations:,} with gradients"] * bool(run.gradient_evaluations)
     yield (
         f"The optimiser {_optimizer(run.record['optimizer'])} varied {_aims(subject)}, "
@@ -95,7 +109,7 @@ def _run(subject: Subject, run: pv.Run) -> Iterator[str]:
     if run.outcome and run.outcome.training_evaluations:
         yield f"Its training took {run.outcome.training_evaluations:,} more evaluations."
     if run.outcome and run.outcome.verified:
-        yield f"The best design was simulated again by {run.outcome.verified_with}."
+        yield f"The best design was simulated again, and chosen, by {run.outcome.verified_with}."
     if run.found and run.on_bounds:
         yield f"The best design has {_counted(len(run.on_bounds), 'parameter')} on a bound."
 
@@ -107,7 +121,13 @@ def _study(subject: Subject) -> Iterator[str]:
         yield from _run(subject, content)
     elif isinstance(content, pv.Comparison) and problem:
         names = wording.listed([_optimizer(it) for it in record["optimizers"].values()])
-        optimum = "best value found" if record["optimum"] is None else "known optimum"
+        optimum = (
+            "best value found in these and a reference run"
+            if content.reference
+            else "best value found"
+            if record["optimum"] is None
+            else "known optimum"
+        )
         yield (
             f"Each optimiser ({names}) varied {_aims(subject)}, "
             f"in {_counted(record['repeats'], 'run')} of "

@@ -1,0 +1,73 @@
+"""Open a run's folder, and refuse one whose files no longer belong together."""
+
+import math
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from pvopt_core.errors import PvoptError, located
+from pvopt_core.files.stored import Record, read_json
+from pvopt_core.results import FIGURES, Figures
+from pvopt_core.study.problems.problem import Problem
+from pvopt_core.study.search.journal import JOURNAL_FILE, read_journal
+from pvopt_core.study.search.runs import CONFIRMED_FILE, RESULT_FILE, Outcome, Run
+
+_RECORD_KEYS = {"engine", "simulator", "optimizer", "budget", "seed", "problem"}
+
+
+def load_run(folder: str | Path) -> Run:
+    """Open a run's folder, finished or not."""
+    folder = Path(folder)
+    if not (folder / "run.json").is_file():
+        raise PvoptError(f"{folder}: holds no run.")
+    record = read_json(folder / "run.json")
+    with located(folder / "run.json"):
+        for missing in sorted(_RECORD_KEYS - record.keys()):
+            raise PvoptError(f'is damaged: it has no "{missing}".')
+        problem = Problem.parse(record["problem"])
+    result = read_json(folder / RESULT_FILE) if (folder / RESULT_FILE).is_file() else None
+    entries = list(read_journal(folder / JOURNAL_FILE))
+    confirmed = next(read_journal(folder / CONFIRMED_FILE), None) if result else None
+    try:
+        run = Run(record, problem, entries, _outcome(result) if result else None, folder, confirmed)
+        fault = _misfit(run) or (result and _disagreement(run, result))
+    except (KeyError, TypeError, ValueError, AttributeError):
+        fault = f"{RESULT_FILE} or {CONFIRMED_FILE} is not as pvopt wrote it"
+    if fault:
+        raise PvoptError(f"{folder}: is damaged: {fault}. Restore it, or start a new run.")
+    return run
+
+
+def _outcome(result: Record) -> Outcome:
+    known = {it.name: result[it.name] for it in fields(Outcome) if it.name in result}
+    figures: dict[str, Any] = {
+        key: Figures.from_dict(it) for key, it in known.items() if isinstance(it, dict)
+    }
+    return Outcome(**known | figures)
+
+
+def _misfit(run: Run) -> str:
+    """How the journal does not fit the record; empty if it does."""
+    dim, sums = len(run.problem.vary), len(run.goals.objectives) + len(run.goals.constraints)
+    widths = len(FIGURES) + sums, len(FIGURES) + sums * (1 + dim)
+    for number, entry in enumerate(run.entries, 1):
+        if entry.points.shape[1] != dim or entry.scores.values.shape[1] not in widths:
+            return f"line {number} of {JOURNAL_FILE} does not fit the problem in run.json"
+    return ""
+
+
+def _disagreement(run: Run, result: Record) -> str:
+    """How the record and the journal no longer give the result; empty if they do."""
+    if run.evaluations != result["evaluations"]:
+        return f"{JOURNAL_FILE} holds {run.evaluations} of its {result['evaluations']} trials"
+    stored = result["best"]
+    if stored is None or not run.found:
+        same = stored is None and not run.found
+    else:
+        best = run.best.design | run.best.objectives
+        wanted = stored["design"] | stored["objectives"]
+        same = best.keys() == wanted.keys() and all(
+            it == wanted[name] if isinstance(it, str) else math.isclose(it, wanted[name])
+            for name, it in best.items()
+        )
+    return "" if same else f"run.json and {JOURNAL_FILE} no longer give the best design it found"

@@ -1,0 +1,45 @@
+"""Mark the designs that no cell with their band gap could match.
+
+This needs no optics, so it serves for any simulator and for a given G(x). A simulator that knows
+each design's own absorptance judges more sharply, and says so with `checks_detailed_balance`.
+"""
+
+import numpy as np
+
+from pvopt_core.arrays import Floats
+from pvopt_core.device.batch import Batch
+from pvopt_core.device.junctions import junctions, narrowest_gap
+from pvopt_core.device.light import SpectralTable
+from pvopt_core.device.sunlight import standard_spectrum, step_absorber
+
+_GAPS = np.arange(0.05, 5.0, 0.01)  # eV
+_BAND_TAIL = 0.1  # eV below its gap, down to which a table may absorb strongly
+_MARGIN = 1.02  # tables of one spectrum differ by about this much
+
+
+def beyond_ideal_cell(batch: Batch, figures: Floats, incident_power: Floats) -> dict[int, str]:
+    """Why designs beat every ideal absorber with their narrowest gap or a wider one, by row."""
+    device, count = batch.view, len(batch)
+    light, gap = device.light, narrowest_gap(device) + np.zeros(count)
+    spectrum, advice = standard_spectrum(), ""
+    if light.generation is None:
+        tabulated = any(isinstance(layer.absorption, SpectralTable) for layer in device.layers)
+        gap, spectrum = np.maximum(gap - _BAND_TAIL * tabulated, 0.05), light.spectrum or spectrum
+    if light.generation is not None and light.total_power is not None:
+        # The lamp is unknown. At best, every photon has just the gap's energy.
+        most_jsc, most_power = incident_power / gap, incident_power
+    else:
+        advice = ". If G(x) is not the sun's, state light.total_power" * bool(light.generation)
+        most_jsc = step_absorber(gap, spectrum, light.suns, device.temperature)[0]
+        power = step_absorber(_GAPS[:, None], spectrum, light.suns, device.temperature)[1]
+        best_above = np.broadcast_to(np.maximum.accumulate(power[::-1])[::-1], (len(_GAPS), count))
+        most_power = best_above[np.searchsorted(_GAPS, gap, "right") - 1, np.arange(count)]
+    bounds = [(2, "Jsc", "mA/cm²", most_jsc)]
+    if len(junctions(batch.device)) < 3:  # a tandem has two, and a reversed one between them
+        bounds.append((0, "PCE", "%", 100 * most_power / np.maximum(incident_power, 1e-300)))
+    return {
+        row: f"impossible: {name} is {figures[row, column]:.4g} {unit}, but detailed balance "
+        f"allows a gap of {gap[row]:.3g} eV at most {most[row]:.4g} {unit}{advice}"
+        for column, name, unit, most in bounds
+        for row in np.flatnonzero(figures[:, column] > _MARGIN * most + 1e-9).tolist()
+    }
