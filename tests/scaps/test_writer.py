@@ -1,3 +1,4 @@
+from dataclasses import astuple
 from itertools import pairwise
 from pathlib import Path
 
@@ -53,11 +54,7 @@ def traps(model, references, **fields):
 def layers(draw, name):
     mixed = draw(st.booleans())
     absorption = st.builds(pv.SqrtAbsorption, alpha0=between(0, 1e6), beta0=between(0, 1e4))
-    absorption |= st.builds(
-        lambda table, gap: table.model_copy(update={"band_gap": gap}),
-        spectral(1e6),
-        st.none() | graded(1, 2, mixed),
-    )
+    absorption |= spectral(1e6)
     defects = traps(pv.Defect, BULK_REFERENCES, density=graded(0, 1e18, mixed))
     ranges = {
         "band_gap": (1.2, 3.5),
@@ -171,11 +168,14 @@ def test_a_scaps_file_holds_temperature_and_light_where_scaps_reads_them(light):
     assert "\nTemperature : 3.215e+02 K\n" in pv.read_text("cell.scaps")
 
 
-def test_the_user_is_told_what_scaps_will_not_see_in_a_def(monkeypatch):
-    told = []
-    monkeypatch.setattr("logging.Logger.warning", lambda _, text, *args: told.append(text % args))
+def test_the_user_is_told_what_scaps_will_not_see_in_a_def(told):
     pv.save_device(changed(temperature=320, light={"intensity": 0.5}), "cell.def")
     assert any("takes no intensity or temperature from a .def" in notice for notice in told)
+
+
+def test_the_user_is_told_that_scaps_ignores_the_lamps_power(told):
+    pv.save_device(changed(light={"total_power": 120}), "cell.scaps")
+    assert any("not to light.total_power" in notice for notice in told)
 
 
 @pytest.mark.parametrize("suffix", [".def", ".scaps"])
@@ -211,7 +211,7 @@ def test_the_default_radiative_coefficient_is_written_out():
     cell = pv.load_device("mapbi3")
     stated = again(cell)
     assert stated.layer("MAPbI3").radiative > 0
-    assert vars(pv.simulate(stated)) == pytest.approx(vars(pv.simulate(cell)), rel=1e-4)
+    assert astuple(pv.simulate(stated)) == pytest.approx(astuple(pv.simulate(cell)), rel=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -293,19 +293,6 @@ def test_a_metal_is_forgotten_once_its_work_function_is_edited():
     pv.save_device(changed(back={"metal_name": "Au", "work_function": 5.1}), "cell.def")
     Path("edited.def").write_text(pv.read_text("cell.def").replace("Fi_m : 5.1", "Fi_m : 4.3"))
     assert pv.load_device("edited.def").back == pv.Contact(work_function=4.3)
-
-
-def test_the_user_is_told_what_scaps_will_compute_differently(monkeypatch):
-    told = []
-    monkeypatch.setattr("logging.Logger.warning", lambda _, text, *args: told.append(text % args))
-    table = {"wavelength": [300, 400], "value": [1e5, 0]}
-    cell = changed(layer={"absorption": table, "band_gap": 3.1}, light={"total_power": 120})
-    pv.save_device(cell, "first.scaps")
-    assert any("not to light.total_power" in notice for notice in told)
-    assert not any("another band gap" in notice for notice in told)
-    wider = pv.load_device(cell, {f"{cell.layers[0].name}.band_gap": 3.3})
-    assert again(wider).layers[0].absorption.band_gap == 3.1
-    assert any("another band gap" in notice for notice in told)
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ def calculate(definition, spectrum, temperature, transmission, previous):
     text = Path("def", definition).read_text()
     for key, folder in (("absorptionfile.*", "absorption"), ("filterfile", "filter")):
         for name in re.findall(rf"^{key} : (.*)", text, re.MULTILINE):
-            assert Path(folder, name).is_file()
+            trace(**{folder: Path(folder, name).read_text()})
     nm = round(1e9 * float(re.search(r"^d : (\S+)", text, re.MULTILINE)[1]))
     fault = PLAN["faults"].get(str(nm)) or PLAN["faults"].get("all")
     if fault == "crash":

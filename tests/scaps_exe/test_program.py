@@ -248,3 +248,38 @@ def test_ctrl_c_ends_the_launches_of_every_job(scaps):
     assert "Traceback" not in message
     assert len(scaps.events("script")) == 2
     assert_ended(scaps)
+
+
+def tabulated(**absorber):
+    data = pv.load_device("cdte").model_dump()
+    table = {"wavelength": [300, 800, 827], "value": [5e5, 1e4, 0]}
+    layer = next(it for it in data["layers"] if it["name"] == "CdTe")
+    layer |= {"band_gap": 1.5, "absorption": table} | absorber
+    return pv.Device.parse(data)
+
+
+def test_a_table_is_passed_unmoved_and_a_widened_gap_is_marked(scaps):
+    scaps.plan(figures=[0.9, 10, 80])
+    batch = pv.Batch.of(tabulated(), {"CdTe.band_gap": [1.5, 1.7]})
+    results = scaps.simulator().simulate(batch)
+    assert not results.errors
+    assert list(results.warnings) == [1]
+    assert "its absorption table stays" in results.warnings[1]
+    assert {text.split()[-2] for text in scaps.events("absorption")} == {"827.0"}
+
+
+def test_a_cell_above_its_own_radiative_limit_is_marked(scaps):
+    scaps.plan({"1000": "crash"}, figures=[0.9, 10, 80])
+    far_below_the_gap = {"wavelength": [300, 1500], "value": [1e5, 1e5]}
+    cell = tabulated(absorption=far_below_the_gap, radiative=0, defects=[])
+    results = scaps.run([1000, 2000], pv.load_device(cell, spectrum=pv.standard_spectrum()))
+    assert (list(results.errors), list(results.warnings)) == ([0], [1])
+    assert "radiative limit" in results.warnings[1]
+
+
+def test_a_search_over_a_tabulated_gap_is_refused(scaps):
+    problem = pv.Problem.parse(
+        {"device": tabulated(), "vary": {"CdTe.band_gap": {"min": 1.4, "max": 1.8}}}
+    )
+    with pytest.raises(pv.PvoptError, match="does not follow its gap"):
+        pv.optimize(problem, simulator=scaps.simulator(), budget=4)

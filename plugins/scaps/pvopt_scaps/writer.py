@@ -1,7 +1,6 @@
 """Write a device as a `.def` or `.scaps` file, with its tables in side files."""
 
 import logging
-import math
 import re
 import unicodedata
 from pathlib import Path
@@ -23,6 +22,7 @@ from pvopt_scaps.lines import (
     working_point_lines,
 )
 from pvopt_scaps.mirror import mirrored
+from pvopt_scaps.moved_tables import as_in_drift, shifted_layers
 from pvopt_scaps.remarks import remark_lines
 from pvopt_scaps.side_files import GENERATION, SPECTRUM, Kind
 from pvopt_scaps.syntax import spelt
@@ -34,7 +34,8 @@ def write_device(device: pv.Device, path: str | Path, overwrite: bool = False) -
     """Write a `.def` or `.scaps` file. What SCAPS cannot express is refused, and nothing written.
 
     SCAPS takes no temperature or light from a `.def`: they go into comments that pvopt reads back.
-    Tables go into side files, which never replace other files.
+    Tables go into side files, which never replace other files. An absorption table is written where
+    `drift` has it after a change of gap.
     """
     path = Path(path)
     pv.refuse_overwrite(path, overwrite)
@@ -45,11 +46,16 @@ def write_device(device: pv.Device, path: str | Path, overwrite: bool = False) -
 
     with pv.located(path):
         is_settings = path.suffix.lower() == ".scaps"
-        text = definition_text(device, store, with_actions=is_settings)
+        limits.check_expressible(device)
+        written = as_in_drift(device)
+        text = definition_text(written, store, with_actions=is_settings)
     for name, content in side_files.items():
         pv.write_text(path.with_name(name), content)
     pv.write_text(path, text, overwrite=overwrite)
-    for notice in _notices(device, is_settings, list(side_files)):
+    for notice in (
+        *_notices(written, is_settings, list(side_files)),
+        *_shift_notices(device, written),
+    ):
         logging.getLogger("pvopt").warning("%s: %s", path, notice)
 
 
@@ -150,31 +156,12 @@ def _block(name: str, lines: list[str]) -> list[str]:
     return ["", f">> begin of {name}", "", *lines, "", f">> end of {name}"]
 
 
-def _has_moved_table(layer: pv.Layer) -> bool:
-    """Whether the gap has left that of an absorption table."""
-    for y, table in ((0.0, layer.absorption), (1.0, layer.absorption_b)):
-        if isinstance(table, pv.SpectralTable) and table.band_gap is not None:
-            composition = layer.composition if layer.absorption_b is None else y
-            for depth in (0.0, 1.0):
-                gaps = (
-                    pv.value_at(it, depth, composition) for it in (table.band_gap, layer.band_gap)
-                )
-                if not math.isclose(*gaps):
-                    return True
-    return False
-
-
 def _notices(device: pv.Device, is_settings: bool, side_files: list[str]) -> Lines:
     light = device.light
     if side_files:
         yield f"also wrote {', '.join(side_files)}. Copy each into SCAPS's folder for its kind."
     if any(layer.radiative is None for layer in device.layers):
         yield "layers with no radiative coefficient were given the detailed-balance one."
-    if moved := [layer.label for layer in device.layers if _has_moved_table(layer)]:
-        yield (
-            f"the absorption of {', '.join(moved)} is tabulated for another band gap. `drift` "
-            "moves a table with the gap, but SCAPS will use it as it stands."
-        )
     if light.total_power is not None:
         yield "SCAPS will refer PCE to the power of its spectrum, not to light.total_power."
     stated = light.model_dump(exclude_defaults=True).keys()
@@ -187,3 +174,17 @@ def _notices(device: pv.Device, is_settings: bool, side_files: list[str]) -> Lin
         )
     if light.spectrum is None and light.generation is None:
         yield "SCAPS will use its own AM1.5G table, which changes Jsc from ASTM G173 by up to 2 %."
+
+
+def _shift_notices(device: pv.Device, written: pv.Device) -> Lines:
+    unmoved = shifted_layers(written)
+    if moved := [label for label in shifted_layers(device) if label not in unmoved]:
+        yield (
+            f"the absorption table of {', '.join(moved)} is written as `drift` uses it: moved with "
+            "the band gap. `--simulator scaps` uses the original unmoved."
+        )
+    if unmoved:
+        yield (
+            f"`drift` moves the absorption table of {', '.join(unmoved)} by a different amount at "
+            "each depth, which one table cannot hold. SCAPS will use it unmoved."
+        )

@@ -11,6 +11,7 @@ from typing import Any
 import pvopt_core as pv
 from pvopt_scaps import read_calculations
 from pvopt_scaps.actions import highest_voltage, suns
+from pvopt_scaps.moved_tables import as_in_scaps
 from pvopt_scaps.side_files import SPECTRUM, Kind
 from pvopt_scaps.writer import definition_text
 from pvopt_scaps_exe.installation import LOG, Copy
@@ -73,7 +74,8 @@ class Launch:
                 path.unlink(missing_ok=True)
 
     def _commands(self, name: str, design: pv.Device) -> Iterator[str]:
-        definition = self._write("def", f"{name}.def", definition_text(design, self._store))
+        text = definition_text(as_in_scaps(design), self._store)
+        definition = self._write("def", f"{name}.def", text)
         yield from ("clear all", f"load definitionfile {definition}", "clear actions")
         yield "action light"
         yield f"load spectrumfile {self._store(SPECTRUM, design.light.spectrum)}"

@@ -11,6 +11,7 @@ from pydantic import Field, field_validator
 
 import pvopt_core as pv
 from pvopt_scaps.side_files import SPECTRUM
+from pvopt_scaps.simulator import ScapsSimulator
 from pvopt_scaps.vocabulary import HOME_VARIABLE, STANDARD_SPECTRUM
 from pvopt_scaps.writer import definition_text
 from pvopt_scaps_exe import interrupts
@@ -68,6 +69,10 @@ class ScapsProgram(pv.Backend):
             return SPECTRUM.read(path)
         raise pv.PvoptError(f'{home}: has no spectrum "{STANDARD_SPECTRUM}". Give --spectrum.')
 
+    def why_unsearchable(self, device: pv.Device, parameter: pv.Parameter) -> str:
+        """Why a search over a parameter would win by leaving physics; empty if it would not."""
+        return ScapsSimulator().why_unsearchable(device, parameter)
+
     def simulate(self, batch: pv.Batch) -> pv.Results:
         """The figures that SCAPS deduces. Any that fail a check are recorded as failures."""
         checkpoint = interrupts.Checkpoint()
@@ -87,7 +92,8 @@ class ScapsProgram(pv.Backend):
             if isinstance(outcome, pv.Figures):
                 values[row] = astuple(outcome)
         errors = {row: it for row, it in outcomes.items() if isinstance(it, str)}
-        return pv.Results(values, errors)
+        solved = [row for row in designs if row not in errors]
+        return pv.Results(values, errors, warnings=_impossible(batch, solved))
 
     def _settle(
         self, designs: dict[int, pv.Device], copy: Copy, checkpoint: interrupts.Checkpoint
@@ -130,6 +136,15 @@ class ScapsProgram(pv.Backend):
             return outcome
         logged = f"SCAPS logged: {' '.join(report.messages)}"
         return f"{outcome}. {logged}" if isinstance(outcome, str) else logged
+
+
+def _impossible(batch: pv.Batch, rows: list[int]) -> dict[int, str]:
+    """Why those of these designs that beat their own radiative limit are impossible, by row.
+
+    pvopt's solver judges: SCAPS's error in Jsc would take a sound cell at its limit past it.
+    """
+    found = ScapsSimulator().simulate(batch[np.array(rows, int)]).warnings
+    return {rows[row]: f"{why} (judged by pvopt's solver)" for row, why in found.items()}
 
 
 def _is_log_unexplained(report: Report) -> bool:
