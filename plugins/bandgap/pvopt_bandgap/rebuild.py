@@ -1,22 +1,26 @@
-"""Train the two shipped predictors again: `python -m pvopt_bandgap.rebuild`."""
+"""Train the two shipped predictors again: `python -m pvopt_bandgap.rebuild [FOLDER]`."""
 
-import shutil
+import sys
 from pathlib import Path
 
+import pvopt_core as pv
 from pvopt_bandgap.learning.training import train
-from pvopt_bandgap.models.predictor import SHIPPED
 
 DATASETS = {"oxide": "double-perovskites", "general": "experimental"}
 
 
-def rebuild(folder: Path = SHIPPED) -> None:
-    """Replace the predictors in `folder`. Their evaluations quote the data, so are not kept."""
+def rebuild(out: str | Path | None = None) -> Path:
+    """Write the predictors into a new folder, whose content can replace `data/predictors`.
+
+    Their evaluations quote the data, so are not kept.
+    """
+    folder = pv.new_folder(out, "predictors")
     for model, dataset in DATASETS.items():
         predictor, _ = train(dataset, model)
-        shutil.rmtree(folder / model, ignore_errors=True)
-        (folder / model).mkdir(parents=True)
+        (folder / model).mkdir()
         predictor.save(folder / model)
+    return folder
 
 
 if __name__ == "__main__":
-    rebuild()
+    sys.stdout.write(f"Wrote {rebuild(*sys.argv[1:2])}.\n")

@@ -6,11 +6,11 @@ adducts, which may start with a coefficient. `formulas.py` rewrites every other 
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 import pvopt_core as pv
 from pvopt_bandgap.chemistry.elements import SYMBOLS
+from pvopt_core.caching import cached_jit
 
 _END, _SPACE, _ADDUCT, _POINT, _ZERO, _NINE, _LOWER_A, _LOWER_Z = b"\n *.09az"
 _ELEMENTS = len(SYMBOLS)
@@ -47,7 +47,7 @@ def scan(formulas: list[str]) -> Atoms:
     return atoms
 
 
-@numba.njit(cache=True)
+@cached_jit()
 def _amount(text: Any, at: int) -> tuple[float, int]:
     """The number at `at`, or 1 if there is none, and the position after it."""
     while text[at] == _SPACE:
@@ -69,7 +69,7 @@ def _amount(text: Any, at: int) -> tuple[float, int]:
     return amount, at
 
 
-@numba.njit(cache=True, nogil=True)
+@cached_jit(nogil=True)
 def _scan(
     text: Any, by_letters: Any, closer: Any, starts: Any, elements: Any, amounts: Any
 ) -> tuple[int, int]:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-import numba
 import numpy as np
 
 import pvopt_core as pv
 from pvopt_bandgap.chemistry.elements import INDEX, SYMBOLS, gather, groups, ions, properties
 from pvopt_bandgap.chemistry.formulas import blocks
 from pvopt_bandgap.features.fixed import FixedFeatures
+from pvopt_core.caching import cached_jit
 
 Features = dict[str, pv.Floats]
 
@@ -197,7 +197,7 @@ def _oxidation_states(elements: np.ndarray, fractions: pv.Floats) -> Features:
     }
 
 
-@numba.njit(cache=True, nogil=True)
+@cached_jit(nogil=True)
 def _balance(
     elements: Any, fractions: Any, states: Any, rarity: Any, counts: Any
 ) -> tuple[pv.Floats, pv.Floats]:

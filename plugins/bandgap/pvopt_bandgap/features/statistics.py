@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any, ClassVar, Self
 
-import numba
 import numpy as np
 from pydantic import Field, PrivateAttr
 
 import pvopt_core as pv
 from pvopt_bandgap.chemistry.elements import SYMBOLS, properties
 from pvopt_bandgap.chemistry.formulas import blocks, composition
+from pvopt_core.caching import cached_jit
 
 STATISTICS = ("avg", "dev", "range", "max", "min", "mode")
 _ROUNDING = 1e-9
@@ -120,7 +120,7 @@ def _informative(features: pv.Floats, complete: np.ndarray) -> np.ndarray:
     return columns[~np.triu(np.abs(correlation) > 1 - _ROUNDING, 1).any(axis=0)]
 
 
-@numba.njit(cache=True, nogil=True)
+@cached_jit(nogil=True)
 def _statistics(
     values: Any, elements: Any, fractions: Any, columns: Any, rows: Any, features: Any
 ) -> None:
