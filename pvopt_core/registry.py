@@ -1,9 +1,9 @@
 """Find plugins, and turn names into the things that they supply."""
 
 import pkgutil
+import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
 from importlib.metadata import entry_points
 from typing import Any, Literal, get_args
 
@@ -60,6 +60,7 @@ class Registry:
     def __init__(self) -> None:
         self.broken: dict[str, str] = {}
         self._entries: dict[Kind, list[Entry]] = {}
+        self._unfinished = threading.local()
         self._manager = pluggy.PluginManager("pvopt")
         self._manager.add_hookspecs(Hooks)
         points = entry_points(group="pvopt")
@@ -74,19 +75,30 @@ class Registry:
     def register(self, plugin: object, name: str) -> None:
         """Add a module or object that has hook implementations."""
         self._manager.register(plugin, name)
-        self._entries.clear()
+        self._entries = {}
 
     def entries(self, kind: Kind) -> list[Entry]:
         """Everything of one kind."""
-        if kind not in self._entries:
-            # Published first, since a hook may build on what other plugins gave before it.
-            found = self._entries[kind] = []
-            for hook in getattr(self._manager.hook, f"pvopt_{kind}s").get_hookimpls():
-                try:
-                    found += [Entry(hook.plugin_name, record) for record in hook.function()]
-                except Exception as error:
-                    self.broken[hook.plugin_name] = f"{type(error).__name__}: {error}"
-        return self._entries[kind]
+        # No lock: hooks import modules, and a thread that is importing one may be waiting here.
+        # Threads that come together each make a list, and all keep the first that is complete.
+        complete, unfinished = self._entries, vars(self._unfinished)
+        if kind in unfinished:  # a hook may build on what other plugins gave before it
+            return list(unfinished[kind])
+        if kind not in complete:
+            found = unfinished[kind] = []
+            try:
+                self._call_hooks(kind, found)
+            finally:
+                del unfinished[kind]
+            complete.setdefault(kind, found)
+        return complete[kind]
+
+    def _call_hooks(self, kind: Kind, found: list[Entry]) -> None:
+        for hook in getattr(self._manager.hook, f"pvopt_{kind}s").get_hookimpls():
+            try:
+                found += [Entry(hook.plugin_name, record) for record in hook.function()]
+            except Exception as error:
+                self.broken[hook.plugin_name] = f"{type(error).__name__}: {error}"
 
     def records(self, kind: Kind) -> list[Any]:
         """The records of one kind, as the hooks returned them."""
@@ -128,10 +140,17 @@ class Registry:
             )
 
 
-@cache
+_shared: list[Registry] = []
+
+
 def plugins() -> Registry:
     """The registry of this process."""
-    return Registry()
+    if not _shared:
+        _shared.append(Registry())
+    return _shared[0]  # the same for all, unlike `functools.cache`, if threads come together
+
+
+plugins.cache_clear = _shared.clear  # type: ignore[attr-defined]
 
 
 def load_target(target: str) -> Any:

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
@@ -14,6 +14,7 @@ from pvopt_core.registry import load_target, plugins
 
 T = TypeVar("T")
 MAX_JOBS = 1024
+_POLL = 0.2  # s
 Progress = Callable[[int, int], None]
 """Called with the work done so far, and the total."""
 
@@ -35,9 +36,9 @@ class Cluster:
             for item in arguments:
                 pending.append(self.executor.submit(task, *item))
                 if len(pending) > 2 * self.size:
-                    yield pending.popleft().result()
+                    yield _result(pending.popleft())
             while pending:
-                yield pending.popleft().result()
+                yield _result(pending.popleft())
         finally:
             for future in pending:
                 future.cancel()
@@ -55,6 +56,12 @@ class Cluster:
         return [slice(low, high) for low, high in pairwise(edges) if high > low]
 
 
+def _result(future: Future[T]) -> T:
+    while not future.done():  # on Windows, a wait with no timeout ignores Ctrl-C
+        wait([future], timeout=_POLL)
+    return future.result()
+
+
 Jobs = int | str | Executor | Cluster | None
 """A number of threads, a scheduler's address, any executor, or None for the simulator's choice."""
 
@@ -66,11 +73,10 @@ def usable_cores() -> int:
 
 
 def process_pool(size: int) -> Executor:
-    """Optimisers are Python and would queue for one interpreter. Loky needs no `__main__` guard."""
-    from loky import ProcessPoolExecutor
+    """For optimisers, which are Python and as threads would queue for one interpreter."""
+    from pvopt_core.processes import ProcessPool
 
-    executor: Executor = ProcessPoolExecutor(size)
-    return executor
+    return ProcessPool(size)
 
 
 @contextmanager
@@ -93,5 +99,11 @@ def workers(
     elif jobs == 1:
         yield Cluster()
     else:
-        with pool(jobs) as executor:
-            yield Cluster(executor, jobs)
+        try:
+            with pool(jobs) as executor:
+                yield Cluster(executor, jobs)
+        except BrokenExecutor:
+            raise PvoptError(
+                "a worker process was ended, perhaps for lack of memory. Finished work is kept: "
+                "continue with --resume, and fewer --jobs."
+            ) from None
