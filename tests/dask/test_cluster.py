@@ -1,13 +1,16 @@
+import shutil
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import pvopt_core as pv
+from pvopt_core.sources import _digest
 from pvopt_core.testing import Bowl, bowl_problem, diode
 
 distributed = pytest.importorskip("distributed")
@@ -16,7 +19,7 @@ distributed = pytest.importorskip("distributed")
 @contextmanager
 def worker(address, folder):
     """A worker process with a folder of its own, as on a cluster with no shared disk."""
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--nthreads", "1"]
     command += ["--host", "127.0.0.1", "--no-nanny", "--no-dashboard"]
     with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as process:
@@ -76,3 +79,67 @@ def test_an_unreachable_scheduler_is_an_error_that_leaves_nothing(tmp_path, monk
         with pytest.raises(pv.PvoptError, match="cannot reach a Dask scheduler"):
             pv.sample(bowl_problem(), 10, simulator=Bowl(), jobs=address, out="table.csv")
     assert not list(tmp_path.iterdir())
+
+
+def other_commit(package, folder):
+    """A folder in which a worker finds a changed copy of a package."""
+    source = Path(__import__(package).__file__).parent
+    with (shutil.copytree(source, folder / package) / "__init__.py").open("a") as file:
+        file.write("# another commit\n")
+    return folder
+
+
+@pytest.fixture
+def empty_scheduler():
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=0, **settings) as local:
+        yield local.scheduler_address
+
+
+@pytest.mark.parametrize("package", ["pvopt_core", "pvopt_drift"])
+def test_a_worker_with_other_source_is_refused(package, empty_scheduler, tmp_path):
+    with (
+        worker(empty_scheduler, other_commit(package, tmp_path / "worker")),
+        pytest.raises(pv.PvoptError, match=f"has another source of {package}"),
+    ):
+        pv.sample(bowl_problem(), 10, simulator=Bowl(), jobs=empty_scheduler)
+
+
+def test_so_is_one_that_joins_later(empty_scheduler, tmp_path):
+    with worker(empty_scheduler, tmp_path / "first") as first, ExitStack() as later:
+
+        def exchange(done, total):
+            if first.poll() is None:
+                first.kill()
+                first.wait()
+                folder = other_commit("pvopt_drift", tmp_path / "later")
+                later.enter_context(worker(empty_scheduler, folder))
+
+        with pytest.raises(pv.PvoptError, match="joined later has another source"):
+            pv.sample(
+                bowl_problem(), 3000, simulator=Bowl(), jobs=empty_scheduler, progress=exchange
+            )
+
+
+def test_a_scheduler_that_goes_away_is_an_error(tmp_path):
+    local = distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+    address = local.scheduler_address
+    with (
+        local,
+        worker(address, tmp_path / "worker"),
+        pytest.raises(pv.PvoptError, match="lost its scheduler"),
+    ):
+        stop = lambda done, total: local.close()  # noqa: E731
+        pv.sample(bowl_problem(), 3000, simulator=Bowl(), jobs=address, progress=stop)
+
+
+def test_line_endings_and_caches_are_no_other_source(tmp_path):
+    module = tmp_path / "__init__.py"
+    module.write_bytes(b"a = 1\n")
+    before = _digest(module)
+    module.write_bytes(b"a = 1\r\n")
+    (tmp_path / "a.pyc").write_bytes(b"")
+    assert _digest(module) == before
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "spectrum.csv").write_bytes(b"1")
+    assert _digest(module) != before

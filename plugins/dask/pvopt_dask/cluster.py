@@ -1,16 +1,20 @@
 """Connect to a Dask scheduler."""
 
+import asyncio
 import logging
-from collections.abc import Iterator
-from concurrent.futures import CancelledError
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Executor, Future
 from contextlib import contextmanager
+from typing import Any
 
 from distributed import Client, KilledWorker
 from distributed.comm.core import CommClosedError
 
 import pvopt_core as pv
+from pvopt_core.sources import source_digests
 
 CONNECT_SECONDS = 5
+_REFUSAL = "{} {}. Install the same pvopt on every worker, and start it again."
 
 log = logging.getLogger("pvopt")
 
@@ -29,9 +33,13 @@ def connect(address: str) -> Iterator[pv.Cluster]:
         if not client.nthreads():
             log.info("Waiting for a worker to join %s.", address)
             client.wait_for_workers(1)
-        _check_workers(client)
+        difference = _comparison(source_digests())
+        for worker, found in client.run(difference).items():
+            if found:
+                raise pv.PvoptError(_REFUSAL.format(f"the worker {worker}", found))
+        executor = _CheckedExecutor(client, difference)
         try:
-            yield pv.Cluster(client.get_executor(pure=False), sum(client.nthreads().values()))
+            yield pv.Cluster(executor, sum(client.nthreads().values()))
         except (CancelledError, KilledWorker, CommClosedError) as error:
             raise pv.PvoptError(
                 f"the cluster at {address} lost its scheduler or its workers "
@@ -39,17 +47,43 @@ def connect(address: str) -> Iterator[pv.Cluster]:
             ) from None
 
 
-def _check_workers(client: Client) -> None:
-    """A worker with another pvopt could give other numbers without anyone noticing."""
+def _comparison(ours: dict[str, str]) -> Callable[[], str]:
+    """A function that says how a worker's source differs, which could change its numbers unseen.
 
-    def version() -> str | None:  # nested, so that it travels by value to a worker without pvopt
-        from importlib.metadata import distributions
+    The functions that workers run are nested, so that they need no part of this plugin there.
+    """
 
-        return next((found.version for found in distributions(name="pvopt")), None)
+    def difference() -> str:
+        try:
+            from pvopt_core.sources import source_digests as theirs
+        except ImportError:
+            return "has no pvopt, or an older one"
+        changed = [name for name, digest in theirs().items() if ours.get(name, digest) != digest]
+        return f"has another source of {', '.join(changed)}" if changed else ""
 
-    for worker, theirs in client.run(version).items():
-        if theirs != pv.__version__:
-            raise pv.PvoptError(
-                f"the worker {worker} has {f'pvopt {theirs}' if theirs else 'no pvopt'}, "
-                f"but this is pvopt {pv.__version__}. Install the same on every worker."
-            )
+    return difference
+
+
+class _CheckedExecutor(Executor):
+    """Compares the source before each task too, since a worker can join at any time.
+
+    Dask's own executor waits for ever if a result is lost with its worker and the task then fails.
+    """
+
+    def __init__(self, client: Any, difference: Callable[[], str]) -> None:
+        self._client, self._difference = client, difference
+
+    def submit(self, task: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Future[Any]:
+        difference = self._difference
+
+        def checked(*arguments: Any) -> Any:
+            if found := difference():
+                raise pv.PvoptError(_REFUSAL.format("a worker that joined later", found))
+            return task(*arguments, **keywords)
+
+        remote = self._client.submit(checked, *arguments, pure=False)
+
+        async def outcome() -> Any:
+            return await remote
+
+        return asyncio.run_coroutine_threadsafe(outcome(), self._client.loop.asyncio_loop)
