@@ -22,6 +22,7 @@ _SUMMARIES = {
     "init": "Write a commented device and problem to edit.",
     "plugins": "List what is installed, or describe one component.",
 }
+_NO_TORCH = "this needs PyTorch: pip install torch. It has no build for Intel Macs."
 
 
 class Commands(click.Group):
@@ -57,6 +58,10 @@ class Commands(click.Group):
                 " ".join(["\nStopped.", *getattr(interrupt, "__notes__", ())[-1:]]), err=True
             )
             ctx.exit(130)
+        except ModuleNotFoundError as error:
+            if error.name != "torch":
+                raise
+            raise click.ClickException(_NO_TORCH) from None
         except BrokenPipeError:
             raise
         except OSError as error:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import pvopt_core as pv
-from pvopt_ppo.agent import FORMAT, PPOAgent
+from pvopt_core import stored_models
+from pvopt_ppo.agent import FORMAT, POLICY_FILE, PPOAgent
 from pvopt_ppo.trajectories import Trajectories
 
 CARD_FILE = "agent.json"
@@ -60,8 +61,12 @@ class TrainedAgent:
 
     def write(self, folder: Path) -> None:
         """Write the agent into a folder. The card comes last, and marks it as whole."""
-        self.policy.save(folder)
-        pv.write_text(folder / CARD_FILE, self.card.model_dump_json(indent=1) + "\n")
+        points = stored_models.probe_points(len(self.card.problem.vary))
+        with stored_models.whole_or_absent(folder):
+            with stored_models.writing(folder / POLICY_FILE):
+                self.policy.save(folder)
+            stored_models.store_predictions(folder / POLICY_FILE, self.policy.step, points)
+            pv.write_text(folder / CARD_FILE, self.card.model_dump_json(indent=1) + "\n")
 
     def __repr__(self) -> str:
         return f"<PPO agent for {self.card.problem.name}, trained for {self.policy.steps:,} steps>"
@@ -83,4 +88,5 @@ def load_agent(source: AgentLike) -> TrainedAgent:
         card = Card.parse(content)
         policy = PPOAgent.parse(card.options)
     policy.load(folder)
+    stored_models.check_predictions(folder / POLICY_FILE, policy.step)
     return TrainedAgent(card, policy, folder)

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 import pvopt_core as pv
+from pvopt_core import stored_models
 from pvopt_surrogate.archive import read_arrays, reading
 from pvopt_surrogate.regressors.base import INTERVAL
 from pvopt_surrogate.scores import Scores
@@ -125,15 +126,23 @@ class Model:
 
     def write(self, folder: Path) -> None:
         """Write the model into an empty folder. The card comes last, and marks it as whole."""
-        (folder / STATE_FOLDER).mkdir()
-        self.surrogate.save(folder / STATE_FOLDER)
-        np.savez_compressed(folder / ROWS_FILE, **vars(self.rows))
+        # Moved off any grid, on whose values a tree may split, so that rounding cannot matter.
+        nudge = [1 if it.categories else 1 + 1e-6 for it in self.card.inputs]
+        designs = stored_models.few_rows(self.rows.sample) * nudge
+        with stored_models.whole_or_absent(folder):
+            (folder / STATE_FOLDER).mkdir()
+            self.surrogate.save(folder / STATE_FOLDER)
+            stored_models.save_arrays(folder / ROWS_FILE, vars(self.rows))
+            stored_models.store_predictions(folder / CARD_FILE, self.evaluate, designs)
+            pv.write_table(folder / TEST_FILE, self._test_table())
+            pv.write_text(folder / CARD_FILE, self.card.model_dump_json(indent=1) + "\n")
+
+    def _test_table(self) -> pv.Columns:
         designs, card = self.rows.test_designs, self.card
         table = {it.name: it.cells(row) for it, row in zip(card.inputs, designs.T, strict=True)}
         table |= dict(zip(card.test, self.rows.test_results.T, strict=True))
         table |= {f"predicted_{name}": it for name, it in self.predicted_columns(designs).items()}
-        pv.write_table(folder / TEST_FILE, table)
-        pv.write_text(folder / CARD_FILE, card.model_dump_json(indent=1) + "\n")
+        return table
 
     def __repr__(self) -> str:
         card = self.card
@@ -163,4 +172,24 @@ def load_model(source: ModelLike) -> Model:
         names = [it.name for it in card.outputs]
         if names != list(card.test) or model.evaluate(model.rows.sample[:1]).shape[1] != len(names):
             raise ValueError("the card does not fit the weights")
+    if stored_models.check_predictions(path, model.evaluate) is None:
+        _check_test_rows(model, folder / TEST_FILE)
     return model
+
+
+def _check_test_rows(model: Model, path: Path) -> None:
+    """A model that was stored without checks has predictions in its table of test rows."""
+    names, rows = list(model.card.test), model.rows
+    try:
+        table = pv.read_table(path)
+        true, stored = (
+            np.column_stack([table.numbers(prefix + name) for name in names])
+            for prefix in ("", "predicted_")
+        )
+    except pv.PvoptError:  # the table is the user's to move or rework
+        return
+    if true.shape == rows.test_results.shape and np.allclose(true, rows.test_results, 1e-12, 0):
+        designs = stored_models.few_rows(rows.test_designs)
+        stored_models.compare_predictions(
+            path, stored_models.few_rows(stored), model.evaluate(designs)
+        )

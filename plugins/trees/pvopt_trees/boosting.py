@@ -1,5 +1,7 @@
 """Gradient-boosted trees, stored in each library's own format."""
 
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -7,8 +9,26 @@ from pydantic import Field
 
 import pvopt_core as pv
 from pvopt_trees.ensemble import Ranges, TreeEnsemble
+from pvopt_trees.libraries import apart, library
 
 Share = Annotated[float, Field(gt=0, le=1)]
+
+
+@dataclass
+class Booster:
+    """The content of one ensemble's file, which is parsed in the process that uses it."""
+
+    content: bytes
+    parsed: Any = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _received, (self.content,)
+
+
+@lru_cache(maxsize=8)
+def _received(content: bytes) -> Booster:
+    """Another process gets the ensemble with every task, and need not parse it every time."""
+    return Booster(content)
 
 
 class Boosted(TreeEnsemble):
@@ -29,6 +49,12 @@ class Boosted(TreeEnsemble):
         "reg_lambda": (1e-2, 30.0),
     }
 
+    def _encode(self, ensemble: Any) -> bytes:
+        return bytes(ensemble.content)
+
+    def _decode(self, content: bytes) -> Any:
+        return Booster(content)
+
 
 class XGBoost(Boosted):
     """Boosted trees, grown level by level."""
@@ -47,26 +73,37 @@ class XGBoost(Boosted):
     }
 
     def _grow(self, x: pv.Floats, y: pv.Floats, settings: dict[str, Any], seed: int) -> Any:
-        import xgboost
-
-        rounds = settings.pop("n_estimators")
         settings |= {"seed": seed, "nthread": self.threads}
-        return xgboost.train(settings, xgboost.DMatrix(x, y, nthread=self.threads), rounds)
+        return Booster(apart(_grow_xgboost, x, y, settings))
 
     def _apply(self, ensemble: Any, x: pv.Floats) -> pv.Floats:
-        return np.asarray(ensemble.inplace_predict(x), float).reshape(len(x))
+        return apart(_apply_xgboost, ensemble, x, self.threads)
 
     def _gains(self, ensemble: Any) -> pv.Floats:
-        gains = ensemble.get_score(importance_type="total_gain")
-        return np.array([gains.get(f"f{i}", 0.0) for i in range(ensemble.num_features())])
+        return apart(_gains_xgboost, ensemble, self.threads)
 
-    def _encode(self, ensemble: Any) -> bytes:
-        return bytes(ensemble.save_raw("ubj"))
 
-    def _decode(self, content: bytes) -> Any:
-        import xgboost
+def _grow_xgboost(x: pv.Floats, y: pv.Floats, settings: dict[str, Any]) -> bytes:
+    xgboost, rounds = library("xgboost"), settings.pop("n_estimators")
+    rows = xgboost.DMatrix(x, y, nthread=settings["nthread"])
+    return bytes(xgboost.train(settings, rows, rounds).save_raw("ubj"))
 
-        return xgboost.Booster({"nthread": self.threads}, model_file=bytearray(content))
+
+def _parsed_xgboost(booster: Booster, threads: int) -> Any:
+    if booster.parsed is None:
+        content = bytearray(booster.content)
+        booster.parsed = library("xgboost").Booster({"nthread": threads}, model_file=content)
+    return booster.parsed
+
+
+def _apply_xgboost(booster: Booster, x: pv.Floats, threads: int) -> pv.Floats:
+    return np.asarray(_parsed_xgboost(booster, threads).inplace_predict(x), float).reshape(len(x))
+
+
+def _gains_xgboost(booster: Booster, threads: int) -> pv.Floats:
+    parsed = _parsed_xgboost(booster, threads)
+    gains = parsed.get_score(importance_type="total_gain")
+    return np.array([gains.get(f"f{i}", 0.0) for i in range(parsed.num_features())])
 
 
 class LightGBM(Boosted):
@@ -86,24 +123,33 @@ class LightGBM(Boosted):
     }
 
     def _grow(self, x: pv.Floats, y: pv.Floats, settings: dict[str, Any], seed: int) -> Any:
-        import lightgbm
-
-        rounds = settings.pop("n_estimators")
         settings |= {"seed": seed, "num_threads": self.threads, "verbosity": -1}
         # Left alone, LightGBM picks a layout by timing, and results then vary from run to run.
         settings |= {"deterministic": True, "force_col_wise": True}
-        return lightgbm.train(settings, lightgbm.Dataset(x, np.ascontiguousarray(y)), rounds)
+        return Booster(apart(_grow_lightgbm, x, y, settings))
 
     def _apply(self, ensemble: Any, x: pv.Floats) -> pv.Floats:
-        return ensemble.predict(x, num_threads=self.threads) if len(x) else np.empty(0)
+        return apart(_apply_lightgbm, ensemble, x, self.threads) if len(x) else np.empty(0)
 
     def _gains(self, ensemble: Any) -> pv.Floats:
-        return np.asarray(ensemble.feature_importance("gain"), float)
+        return apart(_gains_lightgbm, ensemble)
 
-    def _encode(self, ensemble: Any) -> bytes:
-        return str(ensemble.model_to_string()).encode()
 
-    def _decode(self, content: bytes) -> Any:
-        import lightgbm
+def _grow_lightgbm(x: pv.Floats, y: pv.Floats, settings: dict[str, Any]) -> bytes:
+    lightgbm, rounds = library("lightgbm"), settings.pop("n_estimators")
+    booster = lightgbm.train(settings, lightgbm.Dataset(x, np.ascontiguousarray(y)), rounds)
+    return str(booster.model_to_string()).encode()
 
-        return lightgbm.Booster(model_str=content.decode())
+
+def _parsed_lightgbm(booster: Booster) -> Any:
+    if booster.parsed is None:
+        booster.parsed = library("lightgbm").Booster(model_str=booster.content.decode())
+    return booster.parsed
+
+
+def _apply_lightgbm(booster: Booster, x: pv.Floats, threads: int) -> pv.Floats:
+    return np.asarray(_parsed_lightgbm(booster).predict(x, num_threads=threads))
+
+
+def _gains_lightgbm(booster: Booster) -> pv.Floats:
+    return np.asarray(_parsed_lightgbm(booster).feature_importance("gain"), float)

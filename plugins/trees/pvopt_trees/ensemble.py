@@ -13,6 +13,7 @@ import numpy as np
 from pydantic import Field, PrivateAttr
 
 import pvopt_core as pv
+from pvopt_core.stored_models import check_predictions, few_rows, store_predictions
 
 FORMAT = 1
 MANIFEST = "trees.json"
@@ -41,6 +42,7 @@ class TreeEnsemble(pv.Backend):
     _ensembles: list[Any] = PrivateAttr(default_factory=list)
     _scaling: dict[str, pv.Floats] = PrivateAttr(default_factory=dict)
     _settings: dict[str, Any] = PrivateAttr(default_factory=dict)
+    _checked_rows: Any = PrivateAttr(None)
 
     @abstractmethod
     def _grow(self, x: pv.Floats, y: pv.Floats, settings: dict[str, Any], seed: int) -> Any:
@@ -74,6 +76,7 @@ class TreeEnsemble(pv.Backend):
             raise pv.PvoptError("trees need two or more rows, with inputs and outputs for each.")
         if not (np.isfinite(x).all() and np.isfinite(y).all()):
             raise pv.PvoptError("the training rows hold a missing or infinite number.")
+        self._checked_rows = few_rows(x)
         deviation = y.std(axis=0) if self.scale_outputs else np.ones(y.shape[1])
         self._scaling = _input_scaling(x) | {
             "y_mean": y.mean(axis=0),
@@ -97,12 +100,14 @@ class TreeEnsemble(pv.Backend):
         return gains / np.maximum(gains.sum(axis=0), np.finfo(float).tiny)
 
     def save(self, folder: Path) -> None:
-        """Write a file per output, the scaling, and a manifest with their checksums."""
+        """Write a file per output, the scaling, some predictions, and a manifest of checksums."""
         files = {SCALING: as_npz(self._scaling)}
         for output, ensemble in enumerate(self._ensembles):
             files[self._file_name(output)] = self._encode(ensemble)
         for name, content in files.items():
-            (folder / name).write_bytes(content)
+            with pv.replacing(folder / name) as scratch:
+                scratch.write_bytes(content)
+        store_predictions(folder / MANIFEST, self.predict, self._checked_rows)
         checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
         manifest = {"format": FORMAT, "settings": self._settings, "sha256": checksums}
         pv.write_text(folder / MANIFEST, json.dumps(manifest, indent=2) + "\n", overwrite=True)
@@ -124,8 +129,12 @@ class TreeEnsemble(pv.Backend):
             self._settings, self._scaling = manifest["settings"], from_npz(verified(SCALING))
             names = map(self._file_name, range(len(self._scaling["y_mean"])))
             self._ensembles = [self._decode(verified(name)) for name in names]
+            origin = self._scaling["x_origin"][None]
+            self.predict(origin)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise pv.PvoptError(f"{folder}: the model is damaged: {error}.") from None
+        checked = check_predictions(folder / MANIFEST, self.predict)
+        self._checked_rows = origin if checked is None else checked
 
     def _file_name(self, output: int) -> str:
         return f"output{output + 1}{self.suffix}"

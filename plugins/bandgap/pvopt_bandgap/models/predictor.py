@@ -16,6 +16,7 @@ import pvopt_core as pv
 from pvopt_bandgap.models.domain import Domain
 from pvopt_bandgap.models.recipes import OWN_MODELS, Recipe
 from pvopt_bandgap.models.stored import StoredArrays
+from pvopt_core import stored_models
 
 FORMAT = 1
 MANIFEST = "predictor.json"
@@ -31,10 +32,13 @@ class Regressor:
 
     def __init__(self, recipe: Recipe) -> None:
         self.featurizer, self.surrogate = recipe.create()
+        self.checked_formulas: np.ndarray | None = None
 
     def fit(self, formulas: Sequence[str], gaps: pv.Floats, seed: int) -> "Regressor":
         """Choose the features and learn the gaps [eV], both from these rows alone."""
         self.surrogate.fit(self.featurizer.fit(formulas).transform(formulas), gaps[:, None], seed)
+        # From the narrowest gap to the widest: any few might all be metals.
+        self.checked_formulas = stored_models.few_rows(np.asarray(formulas)[np.argsort(gaps)])
         return self
 
     def estimate(self, formulas: Sequence[str]) -> tuple[pv.Floats, pv.Floats]:
@@ -99,8 +103,15 @@ class Predictor:
 
     def save(self, folder: Path) -> None:
         """Write the model into an existing folder."""
-        self.regressor.surrogate.save(folder)
-        pv.write_text(folder / MANIFEST, self.manifest.model_dump_json(indent=1) + "\n")
+        with stored_models.whole_or_absent(folder):
+            self.regressor.surrogate.save(folder)
+            if (formulas := self.regressor.checked_formulas) is not None:
+                stored_models.store_predictions(folder / MANIFEST, self.checked_values, formulas)
+            pv.write_text(folder / MANIFEST, self.manifest.model_dump_json(indent=1) + "\n")
+
+    def checked_values(self, formulas: np.ndarray) -> pv.Floats:
+        """`estimate` as one array, which a stored model must give again."""
+        return np.column_stack(self.estimate(formulas.tolist()))
 
 
 def read_stored(path: Path) -> dict[str, Any]:
@@ -140,4 +151,8 @@ def _load(folder: Path, name: str) -> Predictor:
         raise pv.PvoptError(f"{folder}: the model is damaged: {error}.") from None
     if regressor.featurizer.feature_names() != manifest.features:
         raise pv.PvoptError(f"{folder}: its featurizer now gives other features. Train it again.")
-    return Predictor(name, manifest, regressor)
+    predictor = Predictor(name, manifest, regressor)
+    regressor.checked_formulas = stored_models.check_predictions(
+        folder / MANIFEST, predictor.checked_values
+    )
+    return predictor

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 import pvopt_core as pv
+from pvopt_core.stored_models import save_arrays
 
 
 class StoredArrays(ABC):
@@ -27,7 +28,7 @@ class StoredArrays(ABC):
 
     def save(self, folder: Path) -> None:
         """Write the arrays."""
-        np.savez_compressed(folder / self.file_name, **self.arrays)
+        save_arrays(folder / self.file_name, self.arrays)
 
     def load(self, folder: Path) -> None:
         """Take on the arrays that `save` wrote."""

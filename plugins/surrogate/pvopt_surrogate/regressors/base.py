@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import Field, PrivateAttr
 
 import pvopt_core as pv
+from pvopt_core import stored_models
 from pvopt_surrogate.archive import Arrays, check_format, read_arrays, reading
 
 FORMAT = 1
@@ -61,8 +62,12 @@ class Regressor(pv.Backend):
         return self._mean(self._scaled(x)) * self._state["y_unit"] + self._state["y_mean"]
 
     def save(self, folder: Path) -> None:
-        """Write the state as one `.npz` file."""
-        np.savez_compressed(folder / self.file_name, format=FORMAT, **self._fitted())
+        """Write the state as one `.npz` file, with a few predictions to check it by."""
+        path, state = folder / self.file_name, self._fitted()
+        stored_models.save_arrays(path, {"format": FORMAT} | state)
+        deviations = 2 * stored_models.probe_points(len(state["x_mean"])) - 1
+        rows = state["x_mean"] + state["x_unit"] * deviations
+        stored_models.store_predictions(path, self.predict, rows)
 
     def load(self, folder: Path) -> None:
         """Take on the state that `save` wrote."""
@@ -72,6 +77,7 @@ class Regressor(pv.Backend):
             check_format(path, self._state.pop("format"), FORMAT)
             self._prepare()
             np.asarray_chkfinite(self.predict(self._state["x_mean"][None]))
+        stored_models.check_predictions(path, self.predict)
 
     def _scaling(self, x: pv.Floats, y: pv.Floats) -> Arrays:
         scaling = {}
