@@ -97,6 +97,21 @@ def _land(cell: Many[Cell], goal: int, target: Lanes, active: Mask) -> None:
 
 
 @formula
+def _correct_point(cell: Many[Cell], goal: int) -> tuple[Lanes, Lanes]:
+    """Move a saved point to the changed cell's curve, and return its former bias and flow.
+
+    It keeps its terminal voltage, δV = Rs δJ / (1 + Rs g): at a fixed junction voltage, a large
+    series resistance would magnify δJ beyond first order.
+    """
+    point, series = cell.saved_points[goal], resistances(cell)[0]
+    bias, flow = point.bias, point.flow
+    change = corrected_flow(cell, goal) - flow
+    shift = series * change / (1.0 + series * junction(cell, point)[2])
+    point.bias, point.flow = bias - shift, flow + change - point.slope * shift
+    return bias, flow
+
+
+@formula
 def _nudged_figures(job: Many[Job], pack: int, working: Mask, results: Many[Lanes]) -> None:
     """The figures of each variant, the design itself first, to first order."""
     cell = job.cell
@@ -110,9 +125,10 @@ def _nudged_figures(job: Many[Job], pack: int, working: Mask, results: Many[Lane
             _load(job, pack, variant)
             build_mesh(cell)
             illuminate(cell)
-        for goal in range(3):
-            cell.saved_points[goal].flow = corrected_flow(cell, goal)
+        solved = _correct_point(cell, 0), _correct_point(cell, 1), _correct_point(cell, 2)
         _write_figures(cell, cell.saved_points, working, results + 4 * variant)
+        for goal in range(3):
+            cell.saved_points[goal].bias, cell.saved_points[goal].flow = solved[goal]
 
 
 @formula

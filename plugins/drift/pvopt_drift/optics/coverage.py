@@ -9,6 +9,7 @@ from pvopt_drift.optics.generation import CM
 
 _MOST_IN_DOUBT = 0.02
 """Of the photons above the cell's narrowest gap."""
+_EDGE = 0.03  # eV: a measured gap is known no better
 
 
 def check_tables(device: pv.Device, conventions: Conventions) -> None:
@@ -33,7 +34,7 @@ def check_tables(device: pv.Device, conventions: Conventions) -> None:
             first, last = (hc / table.wavelength[end] + shift for end in (0, -1))
             passes = np.exp(-np.array(table.value)[[0, -1]] * layer.thickness * CM)
             place = f'layer "{layer.name}": the absorption table {table.name}'.rstrip()
-            if photons(gap, last) * (1 - passes[1]) > tolerated:
+            if photons(min(gap + _EDGE, last), last) * (1 - passes[1]) > tolerated:
                 raise pv.PvoptError(
                     f"{place} ends at {table.wavelength[-1]:.4g} nm, where α is still "
                     f"{table.value[-1]:.3g} cm⁻¹, well short of the gap at {hc / gap:.4g} nm. "
