@@ -28,8 +28,9 @@ _SENSITIVITIES_SHOWN = 20
 
 @click.command()
 @click.argument("device", default="cs2tibr6-rbgei3")
-@terminal.simulation_options
+@terminal.cell_options
 @click.option("--designs", type=Path, help="Simulate each row of a table of parameter values.")
+@terminal.sheet_options
 @click.option("--jv", is_flag=True, help="The J-V curve under light.")
 @click.option("--dark-jv", is_flag=True, help="The J-V curve in the dark.")
 @click.option("--qe", is_flag=True, help="Quantum efficiency.")
@@ -78,10 +79,14 @@ def simulate(
             )
     if designs and wanted:
         raise pv.PvoptError("--designs gives the four figures. For curves, use `pvopt sweep`.")
+    if designs:
+        where = {name: options.pop(name) for name in ("sheet", "header_row")}
+    else:
+        terminal.take_spectrum_sheet(options)
     setup = shared.Setup(**options)
     cell = setup.device(device)
     if designs:
-        table = pv.read_table(designs)
+        table = pv.read_table(designs, **where)
         for undone in under_swap(cell, setup.changes, table.columns):
             raise pv.PvoptError(
                 f"a change of material would undo --set {undone}. Make it a column."

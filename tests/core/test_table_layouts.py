@@ -74,6 +74,8 @@ def test_commands_and_device_files_take_a_sheet_and_a_header_row(pvopt):
     where = ("--sheet", "Lamp", "--header-row", 3)
     assert "40 mW/cm²" in pvopt("simulate", "cdte", "--spectrum", book, *where)
     assert "40 mW/cm²" in pvopt("sweep", "cdte", "--vary", "Rs=1,2", "--spectrum", book, *where)
+    pv.save_device(diode(), "diode.toml")
+    assert pvopt("simulate", "diode.toml", "--designs", book, "--sheet", 3, "--json")["rows"] == 2
     Path("cell.toml").write_text(
         '[light]\nspectrum = { file = "book.xlsx", sheet = "Lamp", header_row = 3 }\n'
         '[[layers]]\nmaterial = "CdTe"\nthickness = 2\n'

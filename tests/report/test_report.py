@@ -176,3 +176,16 @@ def test_a_huge_run_gives_a_small_page():
     page = page_of(run, "huge.html")
     assert len(page) < 1.5e6 and "a random 3,000 of 100,000" in page
     assert f"{run.failed:,} of 100,000 designs gave no figures" in page
+
+
+def test_a_fit_s_report_sets_measured_beside_fitted_figures():
+    cell = pv.load_device(diode(), {"series_resistance": 2})
+    curve = pv.jv_curve(cell)
+    measured = pv.Measurement("lab", curve.voltage.values, curve.current.values)
+    fit = pv.fit(diode(), measured, {"series_resistance": "0:5"}, out="fit")
+    page = Path(report(fit)).read_text("utf-8")
+    listing = page[page.index("Curve 1: lab") :]
+    for side in ("Measured", "Fitted"):
+        assert (
+            f"{pv.simulate(cell).jsc:.2f}" in listing[listing.index(side) :].partition("</tr>")[0]
+        )

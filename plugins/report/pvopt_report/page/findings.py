@@ -223,6 +223,12 @@ def _comparison(subject: Subject, comparison: pv.Comparison) -> Findings:
     return found
 
 
+def _measured_and_fitted(sweep: pv.CurveFigures) -> Listing:
+    figures = merit({"Measured": sweep.measured, "Fitted": sweep.fitted})
+    remark = f"PCE refers to {number(sweep.incident_power)} mW/cm²."
+    return Listing(f"Curve {sweep.curve}", figures.header, figures.rows, remark)
+
+
 def _fit(subject: Subject, fit: pv.Fit) -> Findings:
     assert subject.problem is not None
     rows = [
@@ -247,7 +253,7 @@ def _fit(subject: Subject, fit: pv.Fit) -> Findings:
         "Fit to measured curves",
         fit.device,
         "the fitted cell",
-        listings=[listing],
+        listings=[listing, *map(_measured_and_fitted, fit.figures)],
         warnings=warnings,
     )
 
