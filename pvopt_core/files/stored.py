@@ -1,5 +1,6 @@
 """The versioned files that pvopt stores."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,17 @@ from pvopt_core.files.writing import write_text
 
 RECORD_FORMAT = 2
 
+SETTINGS_DIGEST = "settings_sha256"
+"""The key under which a study's record has the digest of what its results depend on."""
+_SETTINGS = ("problem", "device", "catalog", "vary", "simulator", "optimizer", "budget", "seed")
+
 Record = dict[str, Any]
+
+
+def settings_digest(record: Record) -> str:
+    """The SHA-256 of the settings that give a study's stored numbers their meaning."""
+    settings = to_json([record.get(key) for key in _SETTINGS], inf_nan_mode="null")
+    return hashlib.sha256(settings).hexdigest()
 
 
 def check_format(data: dict[str, Any], newest: int) -> None:
@@ -37,4 +48,9 @@ def read_json(path: Path, newest: int = RECORD_FORMAT) -> Record:
         raise PvoptError(f"{path}: is damaged.") from None
     with located(path):
         check_format(dict(content), newest)
+        if SETTINGS_DIGEST in content and content[SETTINGS_DIGEST] != settings_digest(content):
+            raise PvoptError(
+                "is damaged: its settings were changed after the study began, so its results no "
+                "longer belong to them. Restore the file, or start a new study."
+            )
     return content

@@ -17,7 +17,14 @@ from pvopt_core import __version__
 from pvopt_core.device.stack import Device
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.files.locks import FOLDER_LOCK, exclusive
-from pvopt_core.files.stored import RECORD_FORMAT, Record, read_json, write_json
+from pvopt_core.files.stored import (
+    RECORD_FORMAT,
+    SETTINGS_DIGEST,
+    Record,
+    read_json,
+    settings_digest,
+    write_json,
+)
 from pvopt_core.files.table_records import DIGESTS, record_beside
 from pvopt_core.files.writing import WriteError, new_folder, refuse_used
 from pvopt_core.registry import describe
@@ -28,7 +35,8 @@ from pvopt_core.study.simulation.bench import Bench
 _ALWAYS_USED = ("numpy", "numba", "llvmlite")
 _OPTIONAL = ("scipy", "optuna", "nevergrad", "pyswarms", "torch")
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_INCIDENTAL = ("versions", "source", "description")
+_LABELS = ("description", "material_name", "shown_as", "metal_name")
+_INCIDENTAL = ("versions", "source", *_LABELS)
 
 
 def make_record(kind: str, bench: Bench, **settings: Any) -> Record:
@@ -43,7 +51,7 @@ def make_record(kind: str, bench: Bench, **settings: Any) -> Record:
         "versions": _versions(),
     }
     plain: Record = json.loads(to_json(record))
-    return plain
+    return plain | {SETTINGS_DIGEST: settings_digest(plain)}
 
 
 def _versions() -> dict[str, str]:
@@ -81,7 +89,8 @@ def check_same(recorded: Record, wanted: Record) -> None:
 
 def _settings(record: Record) -> Record:
     """A record as this release would write it, with defaults for fields that have been added."""
-    settings = {key: value for key, value in record.items() if key not in ("format", DIGESTS)}
+    derived = ("format", DIGESTS, SETTINGS_DIGEST)
+    settings = {key: value for key, value in record.items() if key not in derived}
     models: dict[str, type[Model]] = {"problem": Problem, "device": Device}
     for key, model in models.items():
         if settings.get(key) is not None:

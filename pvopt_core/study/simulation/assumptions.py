@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pvopt_core.device.grading import knots, value_at
+from pvopt_core.device.junctions import junctions
 from pvopt_core.device.layers import Layer
 from pvopt_core.device.levels import BOLTZMANN, bands_at, interface_level
 from pvopt_core.device.light import SpectralTable, SqrtAbsorption
@@ -81,6 +82,8 @@ def assumptions(device: Device) -> Iterator[str]:
     layers, light = device.layers, device.light
     optical = light.generation is None
     contacts = {"front": device.front, "back": device.back}
+    found = junctions(device)
+    reversed_junctions = found[1::2] if len(found) % 2 else []
     lists = {
         "Radiative recombination is zero in": [
             it.label
@@ -103,6 +106,9 @@ def assumptions(device: Device) -> Iterator[str]:
             device.labels[name] for name, it in device.interfaces.items() if not it.defects
         ],
         "A trap lies outside the gap of one of the two layers at": list(_traps_in_a_band(device)),
+        "With no tunnelling, current passes only by recombination at the reversed junction": [
+            f"{layers[front].label}/{layers[back].label}" for front, back in reversed_junctions
+        ],
         "Flat-band contact at the": [
             side for side, it in contacts.items() if it.work_function is None
         ],
