@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
-import torch
 
 import pvopt_core as pv
 from pvopt_core.testing import check_surrogate
-from pvopt_surrogate.regressors import paper_training
 
 QUICK = {
     "mlp": {"steps": 240, "width": 24, "depth": 2, "members": 4},
@@ -33,6 +31,7 @@ def test_conformance(name):
 @pytest.mark.parametrize("name", QUICK)
 def test_the_seed_alone_decides_and_a_row_ignores_its_batch(name):
     x, y = wave(40)
+    torch = pytest.importorskip("torch")
     before = torch.random.get_rng_state()
     model = fitted(name, x, y)
     assert torch.equal(before, torch.random.get_rng_state())
@@ -58,6 +57,9 @@ def test_mlp_stops_before_it_learns_noise():
 
 
 def test_the_paper_network_predicts_in_numpy_as_in_torch(tmp_path):
+    torch = pytest.importorskip("torch")
+    from pvopt_surrogate.regressors import paper_training
+
     x, y = wave(60)
     model = fitted("mlp-paper", x, y, max_epochs=3)
     model.save(tmp_path)
