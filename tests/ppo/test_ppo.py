@@ -17,7 +17,6 @@ from pvopt_core.testing import Bowl, bowl_problem, check_agent, check_optimizer
 from pvopt_ppo import DesignEnv, load_agent, run_agent, train_agent
 from pvopt_ppo.figures import agent_figures
 from pvopt_ppo.game import Episodes, reward
-from pvopt_ppo.learning import BatchedEnv, Guide
 
 SAMPLE = Path(__file__).parent / "samples" / "agent"
 QUICK = {"steps": 6000}
@@ -63,6 +62,9 @@ def test_states_are_standardised_and_an_episode_has_30_bounded_steps(objective):
 
 
 def test_the_batch_plays_the_same_game(objective):
+    pytest.importorskip("torch")
+    from pvopt_ppo.learning import BatchedEnv, Guide
+
     single, batch = (
         DesignEnv(objective),
         BatchedEnv(Episodes(objective, 3, 35), Guide(0, 30), seed=7),
