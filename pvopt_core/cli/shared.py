@@ -28,7 +28,8 @@ budget_option = click.option(
 )
 folder_option = click.option("--out", type=Path, help="The folder. By default a new one in runs/.")
 table_options = terminal.options(
-    click.option("--out", type=Path, help="A .csv or .parquet table."), terminal.overwrite_option
+    click.option("--out", type=Path, help="A .csv, .xlsx or .parquet table."),
+    terminal.overwrite_option,
 )
 curve_options = terminal.options(
     click.option("--voltages", metavar="MIN:MAX:STEP", help="In V. By default from 0 to Voc."),

@@ -75,7 +75,7 @@ def train(
 @terminal.seed_option
 @click.option("--simulator", help="By default the one that the agent was trained on.")
 @terminal.pairs_option("-S", "simulator_options", help="Set an option of the simulator.")
-@click.option("--out", type=Path, help="Write every step to a .csv or .parquet table.")
+@click.option("--out", type=Path, help="Write every step to a .csv, .xlsx or .parquet table.")
 @terminal.overwrite_option
 @terminal.json_option
 def run(
