@@ -1,7 +1,7 @@
 from . import terminal as terminal
+from . import toolkit as toolkit
 from .arrays import Columns as Columns
 from .arrays import Floats as Floats
-from .device.anchors import moves_tabulated_gap as moves_tabulated_gap
 from .device.batch import Batch as Batch
 from .device.defects import Defect as Defect
 from .device.defects import Interface as Interface
@@ -35,7 +35,6 @@ from .device.paths import parameters as parameters
 from .device.stack import Alias as Alias
 from .device.stack import Device as Device
 from .device.stack import Source as Source
-from .device.sunlight import lamp_power as lamp_power
 from .device.sunlight import radiative_optimum as radiative_optimum
 from .device.sunlight import shockley_queisser as shockley_queisser
 from .device.sunlight import standard_spectrum as standard_spectrum
@@ -81,12 +80,10 @@ from .registry import recorded_simulator as recorded_simulator
 from .results import FIGURE_LABELS as FIGURE_LABELS
 from .results import FIGURE_UNITS as FIGURE_UNITS
 from .results import FIGURES as FIGURES
-from .results import RESULT_COLUMNS as RESULT_COLUMNS
 from .results import Engine as Engine
 from .results import Figures as Figures
 from .results import RadiativeLimit as RadiativeLimit
 from .results import Results as Results
-from .results import is_one_sun as is_one_sun
 from .schema import Frozen as Frozen
 from .schema import Model as Model
 from .study.batches.designs import simulate_designs as simulate_designs
@@ -94,8 +91,6 @@ from .study.batches.sample import sample as sample
 from .study.batches.streaming import SweptCurves as SweptCurves
 from .study.batches.sweep import sweep as sweep
 from .study.batches.table_file import TableFile as TableFile
-from .study.batches.table_file import design_columns as design_columns
-from .study.batches.table_file import recorded_design as recorded_design
 from .study.fitting.figures import CurveFigures as CurveFigures
 from .study.fitting.fit import Fit as Fit
 from .study.fitting.fit import FittedParameter as FittedParameter
@@ -135,5 +130,6 @@ from .study.simulation.analyses import simulate as simulate
 from .study.simulation.summary import Summary as Summary
 from .study.simulation.summary import summarize as summarize
 from .study.simulation.workers import Cluster as Cluster
+from .study.simulation.wrapper import Wrapper as Wrapper
 
 __version__: str

@@ -26,6 +26,20 @@ class Component:
     name: str
     summary: str
     target: str
+    default: bool = False
+    """Whether it is used when the user names none of its kind. The first plugin to say so wins."""
+    stand_in: str | None = None
+    """For a simulator that starts programs: the one that checks and draws stored results for it."""
+
+
+@dataclass(frozen=True)
+class Supplier:
+    """The plugin that supplies a component which may not be installed."""
+
+    name: str
+    """The component's name or, if it ends in a hyphen, the start of several."""
+    kind: str
+    plugin: str
 
 
 @dataclass(frozen=True)
@@ -54,6 +68,8 @@ class Preset:
     summary: str
     content: Literal["device", "problem"]
     path: Path
+    default: bool = False
+    """Whether it is used when the user names no device or problem."""
 
 
 class Hooks:
@@ -88,7 +104,7 @@ class Hooks:
     def pvopt_executors(self) -> Iterable[Component]:
         """Functions `(address)` that return a context manager which yields a `Cluster`.
 
-        `--scheduler ADDRESS` uses the one named by the address's scheme, or else `dask`.
+        `--scheduler ADDRESS` uses the one named by the address's scheme, or else the default.
         """
         return ()
 
@@ -123,4 +139,9 @@ class Hooks:
     @hookspec
     def pvopt_metals(self) -> Iterable["Metal"]:
         """Contact metals, for `metal = "..."`."""
+        return ()
+
+    @hookspec
+    def pvopt_suppliers(self) -> Iterable[Supplier]:
+        """Where components come from, so that an error can say what to install."""
         return ()

@@ -43,14 +43,12 @@ class Backend(Model):
 class Simulator(Protocol):
     """Computes the four figures of designs. It may be called from several threads at once.
 
-    A `chunk_size` attribute (64 if absent) is the most designs that a study sends in one call, and
-    so the most that an interrupted study repeats. If `parallel` is true, studies use every core
-    unless told otherwise. One that runs other programs sets `starts_programs`, so that no
-    stored record can call it up.
+    Its optional attributes are those of `capabilities.Traits`. If its engine states an incident
+    power, designs that beat an ideal absorber get a warning. These methods are optional too:
 
-    If its engine states an incident power, designs that beat an ideal absorber get a warning. One
-    that gives `Results.warnings` from each design's own absorptance sets `checks_detailed_balance`.
-    A method `why_unsearchable(device, parameter)` may say why a search over a parameter is void.
+    - `outputs(device)`: the unit of each further output in its `Results.outputs`, by name.
+    - `assumptions(device)`: sentences on what it takes for granted, for summaries and reports.
+    - `why_unsearchable(device, parameter)`: why a search over a parameter is void, or "".
     """
 
     def engine(self, device: Device) -> Engine:
@@ -109,7 +107,8 @@ class GradientSimulator(Protocol):
     def gradients(self, batch: Batch) -> Results:
         """Shape (designs, 4, 1 + parameters): each figure, then its derivatives.
 
-        The figures equal those of `simulate`. Derivatives are per unit of `batch.values`.
+        The figures equal those of `simulate`. Derivatives are per unit of `batch.values`. A further
+        output has the shape (designs, 1 + parameters), or (designs,) if it has no derivatives.
         """
 
 

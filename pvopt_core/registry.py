@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args
 
 import pluggy
 
+from pvopt_core.capabilities import traits
 from pvopt_core.errors import PvoptError, did_you_mean, located
 from pvopt_core.hookspecs import Hooks
 
@@ -25,25 +26,10 @@ Kind = Literal[
     "preset",
     "material",
     "metal",
+    "supplier",
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 BACKEND_KINDS = KINDS[:5]
-
-# What the separately installed plugins supply, so that asking for it can say how to get it.
-_ELSEWHERE: dict[Kind, dict[str, tuple[str, ...]]] = {
-    "simulator": {"scaps_exe": ("scaps-exe",), "surrogate": ("surrogate",)},
-    "optimizer": {
-        "optuna": ("bo", "tpe", "cmaes", "nsga2"),
-        "nevergrad": ("ng-",),
-        "pyswarms": ("pyswarms-",),
-        "ppo": ("ppo",),
-    },
-    "surrogate": {"surrogate": ("mlp", "mlp-paper", "gp"), "trees": ("rf", "xgboost", "lightgbm")},
-    "agent": {"ppo": ("ppo",)},
-    "featurizer": {"bandgap": ("jarvis", "magpie", "oliynyk")},
-    "executor": {"dask": ("dask",)},
-    "command": {"surrogate": ("surrogate",), "ppo": ("agent",), "bandgap": ("bandgap",)},
-}
 
 
 @dataclass(frozen=True)
@@ -124,10 +110,21 @@ class Registry:
 
     def require_supplier(self, kind: Kind, name: str) -> None:
         """Raise if `name` belongs to a first-party plugin that is not installed."""
-        for plugin, names in _ELSEWHERE.get(kind, {}).items():
-            prefixes = tuple(known for known in names if known.endswith("-"))
-            if name.lower() in names or name.lower().startswith(prefixes):
-                self.require(plugin, f'the {kind} "{name}"')
+        for it in self.records("supplier"):
+            has_prefix = it.name.endswith("-") and name.lower().startswith(it.name)
+            if it.kind == kind and (has_prefix or name.lower() == it.name):
+                self.require(it.plugin, f'the {kind} "{name}"')
+
+    def default(self, kind: Kind, content: str | None = None) -> Entry:
+        """What is used when the user names nothing. A preset is chosen by its `content`."""
+        for entry in self.entries(kind):
+            if entry.record.default and (content is None or entry.record.content == content):
+                return entry
+        for it in self.records("supplier"):
+            if it.kind == kind:
+                self.require(it.plugin, f"the default {kind}")
+        broken = "".join(f' "{name}" is broken: {why}' for name, why in self.broken.items())
+        raise PvoptError(f"no plugin supplies a default {content or kind}.{broken}")
 
     def require(self, plugin: str, purpose: str) -> None:
         """Raise, with the way to install it, unless a first-party plugin is installed."""
@@ -162,7 +159,9 @@ def load_target(target: str) -> Any:
 
 
 def create(kind: Kind, backend: Any, options: Mapping[str, Any] | None = None) -> Any:
-    """The backend with this name and these options. An object is returned as it is."""
+    """The backend with this name and these options; None is the default. An object is kept."""
+    if backend is None:
+        backend = plugins().default(kind).record.name
     if not isinstance(backend, str):
         if options:
             raise PvoptError(f"options go with the name of a {kind}, not with an object.")
@@ -175,7 +174,7 @@ def create(kind: Kind, backend: Any, options: Mapping[str, Any] | None = None) -
 def recorded_simulator(record: Mapping[str, Any]) -> Any:
     """The simulator with a stored `name` and `options`; None if it would start other programs."""
     simulator = create("simulator", record["name"], record["options"])
-    return None if getattr(simulator, "starts_programs", False) else simulator
+    return None if traits(simulator).starts_programs else simulator
 
 
 def describe(kind: Kind, backend: Any) -> dict[str, Any]:

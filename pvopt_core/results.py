@@ -12,78 +12,124 @@ from pvopt_core.arrays import Columns, Floats
 FIGURES = ("pce", "voc", "jsc", "ff")
 FIGURE_UNITS = {"pce": "%", "voc": "V", "jsc": "mA/cm²", "ff": "%"}
 FIGURE_LABELS = {"pce": "PCE", "voc": "Voc", "jsc": "Jsc", "ff": "FF"}
-RESULT_COLUMNS = (*FIGURES, "incident_power", "error", "warning")
-"""What a study adds to a table of designs. None of these is ever an input."""
-_REMARKS = ("incident_power", "warning")
+RESULT_COLUMNS = (*FIGURES, "vmp", "jmp", "incident_power", "error", "warning")
+"""What the bundled solver adds to a table of designs. None of these is ever an input."""
+_OUTPUT_LABELS = FIGURE_LABELS | {"vmp": "Vmp", "jmp": "Jmp", "incident_power": "Incident power"}
+
+
+def output_label(name: str) -> str:
+    """An output's name as it is printed."""
+    return _OUTPUT_LABELS.get(name, name)
+
+
+class _Extras:
+    """Slots, so that `vars`, `asdict` and `astuple` of `Figures` hold its four numbers alone."""
+
+    __slots__ = ("outputs", "warning")
+    outputs: dict[str, float]
+    """The simulator's further outputs, by name. Each is an attribute too, such as `vmp`."""
+    warning: str
+    """Why no real cell can have these figures; empty for a sound design."""
+
+    def __setstate__(self, state: tuple[dict[str, Any], dict[str, Any]]) -> None:
+        for name, value in (state[0] | state[1]).items():
+            object.__setattr__(self, name, value)
 
 
 @dataclass(frozen=True, repr=False)
-class Figures:
-    """One cell's efficiency [%], open-circuit voltage [V], current [mA/cm²] and fill factor [%]."""
+class Figures(_Extras):
+    """One cell's efficiency [%], open-circuit voltage [V], current [mA/cm²] and fill factor [%].
+
+    Further outputs are in `outputs`. Any output is also `figures["cost"]` or `figures.cost`.
+    """
 
     pce: float
     voc: float
     jsc: float
     ff: float
     _: KW_ONLY
-    remarks: InitVar[Mapping[str, Any] | None] = None  # no field, so `astuple` gives four numbers
+    extras: InitVar[Mapping[str, Any] | None] = None
 
-    def __post_init__(self, remarks: Mapping[str, Any] | None) -> None:
-        kept = {name: it for name, it in (remarks or {}).items() if it}
-        if is_one_sun(kept.get("incident_power", 100.0)):
-            kept.pop("incident_power", None)
-        if kept:
-            vars(self)["_remarks"] = kept
+    def __post_init__(self, extras: Mapping[str, Any] | None) -> None:
+        outputs = dict(extras or {})
+        object.__setattr__(self, "warning", outputs.pop("warning", None) or "")
+        object.__setattr__(self, "outputs", {name: _number(it) for name, it in outputs.items()})
 
     @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> Self:
-        """The inverse of `to_dict`. A figure that is None or missing becomes NaN."""
-        numbers = {
-            name: np.nan if data.get(name) is None else float(data[name]) for name in FIGURES
-        }
+    def from_dict(cls, data: Mapping[str, Any], outputs: Iterable[str] | None = None) -> Self:
+        """The inverse of `to_dict`. If `data` holds more, name the further `outputs` to take."""
         own = {it.name: data[it.name] for it in fields(cls) if it.name not in FIGURES}
-        return cls(**numbers, **own, remarks={name: data.get(name) for name in _REMARKS})
+        names = data if outputs is None else (*outputs, "warning")
+        extras = {it: data[it] for it in names if it in data and it not in (*FIGURES, *own)}
+        return cls(**{name: _number(data.get(name)) for name in FIGURES}, **own, extras=extras)
+
+    def __getitem__(self, name: str) -> float:
+        return float(getattr(self, name)) if name in FIGURES else self.outputs[name]
+
+    def __getattr__(self, name: str) -> float:
+        if name not in _Extras.__slots__ and name in getattr(self, "outputs", ()):
+            return self.outputs[name]
+        raise AttributeError(f"{type(self).__name__} has no output or attribute {name!r}")
 
     @property
-    def incident_power(self) -> float | None:
+    def unusual_power(self) -> float | None:
         """The power [mW/cm²] that PCE refers to; None if that is one sun, or unknown."""
-        power = vars(self).get("_remarks", {}).get("incident_power")
-        return None if power is None else float(power)
-
-    @property
-    def warning(self) -> str:
-        """Why no real cell can have these figures; empty for a sound design."""
-        return str(vars(self).get("_remarks", {}).get("warning", ""))
+        power = self.outputs.get("incident_power", np.nan)
+        return None if np.isnan(power) or is_one_sun(power) else power
 
     def to_dict(self) -> dict[str, Any]:
-        """As plain data, with `incident_power` and `warning` where there is one."""
-        return asdict(self) | {name: it for name in _REMARKS if (it := getattr(self, name))}
+        """As plain data, with the further outputs and any `warning`."""
+        return asdict(self) | self.outputs | ({"warning": self.warning} if self.warning else {})
 
     def __repr__(self) -> str:
         listed = ", ".join(f"{name}={it!r}" for name, it in self.to_dict().items())
         return f"{type(self).__name__}({listed})"
 
 
+def _number(value: Any) -> float:
+    return np.nan if value is None else float(value)
+
+
 @dataclass
 class Results:
-    """Numbers for each design of a batch. A failed design has a reason, and NaN throughout."""
+    """Numbers for each design of a batch. A failed design has a reason, and NaN throughout.
+
+    `results["pce"]` or `results["cost"]` is one output of every design.
+    """
 
     values: Floats
     """One row per design. From `simulate`, the columns are pce, voc, jsc and ff."""
     errors: dict[int, str] = field(default_factory=dict)
     """Why designs failed, by row."""
     outputs: dict[str, Floats] = field(default_factory=dict)
-    """Further numbers by name, one for each design, such as `incident_power` [mW/cm²]."""
+    """Further numbers by name, one for each design. From `gradients`, an output with derivatives
+    has the shape (designs, 1 + parameters)."""
     warnings: dict[int, str] = field(default_factory=dict)
     """Why designs are impossible although they have numbers, by row. None is ever the best."""
 
     def __post_init__(self) -> None:
         if self.errors:
             self.values[list(self.errors)] = np.nan
+            self.outputs = {name: np.array(it, float) for name, it in self.outputs.items()}
+            for column in self.outputs.values():
+                if column.shape[:1] == (len(self),):  # the bench names any other shape as a fault
+                    column[list(self.errors)] = np.nan
             self.warnings = {row: it for row, it in self.warnings.items() if row not in self.errors}
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def __getitem__(self, name: str) -> Floats:
+        return self.values[:, FIGURES.index(name)] if name in FIGURES else self.outputs[name]
+
+    def named(self) -> dict[str, Floats]:
+        """The four figures and the further outputs, by name."""
+        return {name: self[name] for name in (*FIGURES, *self.outputs)}
+
+    def without_derivatives(self) -> "Results":
+        """From the results of `gradients`, those of `simulate`."""
+        outputs = {name: it[:, 0] if it.ndim == 2 else it for name, it in self.outputs.items()}
+        return Results(self.values[:, :, 0], self.errors, outputs, self.warnings)
 
     @classmethod
     def joined(cls, parts: Sequence["Results"]) -> "Results":
@@ -102,7 +148,7 @@ class Results:
             whole.warnings |= {int(rows[row]): it for row, it in part.warnings.items()}
             for name, column in part.outputs.items():
                 if name not in whole.outputs:
-                    whole.outputs[name] = np.full(shape[0], np.nan)
+                    whole.outputs[name] = np.full((shape[0], *column.shape[1:]), np.nan)
                 whole.outputs[name][rows] = column
         return whole
 
@@ -123,14 +169,13 @@ class Results:
 
     def figures(self, row: int) -> Figures:
         """The figures of one design."""
-        remarks = {name: column[row] for name, column in self.outputs.items()}
-        remarks["warning"] = self.warnings.get(row, "")
-        return Figures(*self.values[row, : len(FIGURES)].tolist(), remarks=remarks)
+        named = {name: column[row] for name, column in self.named().items()}
+        return Figures.from_dict(named | {"warning": self.warnings.get(row, "")})
 
     def columns(self) -> Columns:
         """The four figures, any further outputs, `error` and `warning`, as table columns."""
         remarks = {"error": self.reasons(), "warning": self._texts(self.warnings)}
-        return dict(zip(FIGURES, self.values.T, strict=False)) | self.outputs | remarks
+        return self.named() | remarks
 
 
 def is_one_sun(power: Any) -> Any:
@@ -143,7 +188,7 @@ class Engine:
     """What really computed a result, for the first line of output and the run's record."""
 
     name: str
-    """Such as "pvopt's drift-diffusion solver with SCAPS's conventions (not the SCAPS program)"."""
+    """In words that a methods paragraph can use."""
     spectrum: str = ""
     incident_power: float | None = None
     """[mW/cm²]"""

@@ -65,7 +65,7 @@ sheet_options = options(
 )
 """Passes `sheet` and `header_row`, as `pv.read_table` takes them."""
 cell_options = options(
-    click.option("--simulator", default="drift", show_default=True, help="What computes the cell."),
+    click.option("--simulator", help="What computes the cell. By default pvopt's own solver."),
     pairs_option("-S", "simulator_options", help="Set an option of the simulator."),
     pairs_option(
         "--set", "changes", metavar="PATH=VALUE", help="Change a parameter of the device."

@@ -8,16 +8,15 @@ import click
 import pvopt_core as pv
 from pvopt_core import terminal
 from pvopt_core.cli import shared
-from pvopt_core.study.search.compare import DEFAULT_OPTIMIZERS
+from pvopt_core.study.search.compare import default_optimizers
 
 
 @click.command()
 @click.argument("problem", required=False)
 @click.option(
     "--optimizers",
-    default=",".join(DEFAULT_OPTIMIZERS),
-    show_default=True,
-    help="Names, with commas.",
+    default=lambda: ",".join(default_optimizers()),
+    help="Names, with commas. By default the bundled ones.",
 )
 @terminal.pairs_option(
     "-O",
@@ -31,7 +30,7 @@ from pvopt_core.study.search.compare import DEFAULT_OPTIMIZERS
 @click.option(
     "--optimum",
     type=float,
-    help="By default the best that any run, or a reference run of auto, finds.",
+    help="By default the best that any run, or one more by the default optimizer, finds.",
 )
 @click.option("--target", default=0.98, show_default=True, help="The share of it that is success.")
 @terminal.simulation_options

@@ -11,7 +11,7 @@ from pvopt_core.cli import shared
 
 
 @click.command()
-@click.argument("device", default="cs2tibr6-rbgei3")
+@click.argument("device", required=False)
 @click.option(
     "--curve",
     "curves",

@@ -10,7 +10,7 @@ import pvopt_core as pv
 from pvopt_core import terminal
 from pvopt_core.registry import BACKEND_KINDS, KINDS
 
-_LISTED = [kind for kind in KINDS if kind not in ("material", "metal", "figure")]
+_LISTED = [kind for kind in KINDS if kind not in ("material", "metal", "figure", "supplier")]
 
 
 @click.command()

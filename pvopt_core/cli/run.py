@@ -15,7 +15,7 @@ _FRONT_SHOWN = 12
 
 @click.command()
 @click.argument("problem", required=False)
-@click.option("--optimizer", default="auto", show_default=True, help="See `pvopt plugins`.")
+@click.option("--optimizer", help="See `pvopt plugins`, which names the default.")
 @terminal.pairs_option("-O", "optimizer_options", help="Set an option of the optimizer.")
 @shared.budget_option
 @terminal.seed_option
@@ -25,7 +25,7 @@ _FRONT_SHOWN = 12
 @terminal.json_option
 def run(
     problem: str | None,
-    optimizer: str,
+    optimizer: str | None,
     optimizer_options: dict[str, Any],
     budget: int,
     seed: int,
@@ -35,7 +35,7 @@ def run(
     resume: bool,
     **options: Any,
 ) -> None:
-    """Optimise a problem: a built-in name or a TOML file, by default cs2tibr6-rbgei3-15d.
+    """Optimise a problem: a built-in name or a TOML file, by default the first paper's.
 
     \b
     Example:
@@ -49,7 +49,7 @@ def run(
         seed = seed if shared.was_typed("seed") else resumed["seed"]
     searcher = pv.create("optimizer", optimizer, optimizer_options)
     loaded = setup.problem(problem, resumed)
-    with terminal.progress_bar(optimizer) as progress:
+    with terminal.progress_bar(pv.describe("optimizer", searcher)["name"]) as progress:
         result = pv.optimize(
             loaded,
             simulator=setup.simulator,
@@ -115,7 +115,8 @@ def _print(result: "pv.Run", summary: "pv.Summary | None") -> None:
         }
     columns["Radiative limit"] = summary and summary.limit
     columns = {title: figures for title, figures in columns.items() if figures}
-    terminal.print_table(["", *columns, "Unit"], shared.figure_rows(*columns.values()))
+    figures = shared.figure_rows(*columns.values(), outputs=result.record.get("outputs"))
+    terminal.print_table(["", *columns, "Unit"], figures)
     if outcome.verified_with:
         click.echo(
             f"\nThe best design was simulated again, and chosen, by {outcome.verified_with}."

@@ -1,7 +1,7 @@
 """What the core's commands share: options, setting up a study, and printing a cell's summary."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,7 @@ from click.core import ParameterSource
 
 import pvopt_core as pv
 from pvopt_core import terminal
+from pvopt_core.capabilities import supports
 
 if TYPE_CHECKING:
     from pvopt_core.files.stored import Record
@@ -108,11 +109,11 @@ class Setup:
 
     def device(self, source: Any) -> "pv.Device":
         """Load the device and the simulator, and name the engine. A run's folder keeps its own."""
-        record = pv.read_record(source) if Path(source).is_dir() else None
+        record = pv.read_record(source) if source and Path(source).is_dir() else None
         if record and not was_typed("simulator", "simulator_options"):
             with suppress(pv.PvoptError):  # it may no longer be installed
                 own = pv.recorded_simulator(record["simulator"])
-                self.simulator = own if isinstance(own, pv.Simulator) else self.simulator
+                self.simulator = own if supports(own, "simulate") else self.simulator
         self.simulator = pv.create("simulator", self.simulator, self.simulator_options)
         device = pv.load_device(
             source, self.changes, spectrum=self.spectrum, spectrum_units=self.spectrum_units
@@ -136,7 +137,7 @@ class Setup:
             spectrum_units=self.spectrum_units,
             simulator=self.simulator,
         )
-        if problem.device or isinstance(self.simulator, pv.Emulator):
+        if problem.device or supports(self.simulator, "emulate"):
             self._announce(problem.device)
         return problem
 
@@ -154,13 +155,20 @@ def resumed_record(kind: str, out: Path | None, resume: bool) -> "Record | None"
     return record if record and record["kind"] == kind else None
 
 
-def figure_rows(*columns: Any) -> list[list[Any]]:
-    """A row for each figure, with its value in each of `columns` and its unit."""
+def figure_rows(*columns: Any, outputs: Mapping[str, str] | None = None) -> list[list[Any]]:
+    """A row for each figure, with its value in each of `columns` and its unit.
+
+    `outputs` has the units of further outputs to show.
+    """
     rows = [
         [pv.FIGURE_LABELS[name], *(getattr(it, name, None) for it in columns), unit]
         for name, unit in pv.FIGURE_UNITS.items()
     ]
-    powers = [getattr(it, "incident_power", None) for it in columns]
+    for name, unit in (outputs or {}).items():
+        values = [getattr(it, "outputs", {}).get(name) for it in columns]
+        if name != "incident_power":
+            rows.append([pv.toolkit.output_label(name), *values, unit])
+    powers = [getattr(it, "unusual_power", None) for it in columns]
     if any(powers):
         rows.insert(1, ["  of incident power", *powers, "mW/cm²"])
     if any(getattr(it, "warning", "") for it in columns):
@@ -183,7 +191,7 @@ def stack_in_words(device: "pv.Device") -> str:
 
 def print_caveats(summary: "pv.Summary", assumptions: bool = True) -> None:
     """Print what was assumed, and any limit that the cell exceeds."""
-    if assumptions:
+    if assumptions and summary.assumptions:
         click.echo("\nAssumed:\n" + "\n".join(f"  {line}" for line in summary.assumptions))
     for warning in summary.warnings:
         click.secho(f"\nWarning: {warning}", fg="yellow")
@@ -201,16 +209,16 @@ def report_table(table: "pv.TableFile", setup: Setup) -> None:
             f"column. The first is {table.first_warning}."
         )
     record, best = pv.read_record(table.path), table.best
-    if best and record and (device := pv.recorded_design(record, best)):
-        figures = pv.Figures.from_dict(best)
+    if best and record and (device := pv.toolkit.recorded_design(record, best)):
+        figures = pv.Figures.from_dict(best, record.get("outputs", ()))
         summary = pv.summarize(device, simulator=setup.simulator, figures=figures)
-        power = f" of {figures.incident_power:.4g} mW/cm²" if figures.incident_power else ""
+        power = f" of {figures.unusual_power:.4g} mW/cm²" if figures.unusual_power else ""
         limit = summary.limit
         limits = f" (radiative limits {limit.pce:.2f} % and {limit.voc:.3f} V)" if limit else ""
         setup.say(f"Best: PCE {figures.pce:.2f} %{power} with Voc {figures.voc:.3f} V{limits}.")
         for warning in summary.warnings:
             setup.say(f"Warning: {warning}")
-    if isinstance(setup.simulator, pv.Emulator):
+    if supports(setup.simulator, "emulate"):
         setup.say("These are a model's predictions. `pvopt run` checks its best by simulation.")
     if setup.as_json:
         counts = {name: getattr(table, name) for name in ("rows", "failed", "impossible")}

@@ -27,7 +27,7 @@ _SENSITIVITIES_SHOWN = 20
 
 
 @click.command()
-@click.argument("device", default="cs2tibr6-rbgei3")
+@click.argument("device", required=False)
 @terminal.cell_options
 @click.option("--designs", type=Path, help="Simulate each row of a table of parameter values.")
 @terminal.sheet_options
@@ -167,7 +167,7 @@ def _analysis(
 def _print(
     cell: "pv.Device", summary: "pv.Summary", tables: dict[str, Any], with_caveats: bool
 ) -> None:
-    rows = shared.figure_rows(summary.figures, summary.limit)
+    rows = shared.figure_rows(summary.figures, summary.limit, outputs=summary.units)
     terminal.print_table(
         ["", "Result", "Radiative limit", "Unit"],
         rows,

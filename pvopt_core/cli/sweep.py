@@ -14,7 +14,7 @@ _MOST_ROWS_SHOWN = 30
 
 
 @click.command()
-@click.argument("device", default="cs2tibr6-rbgei3")
+@click.argument("device", required=False)
 @terminal.pairs_option(
     "--vary",
     metavar="PATH=VALUES",
@@ -75,7 +75,7 @@ def sweep(
         names = [name for name in rows.columns if name not in ("error", "warning")]
         paths = pv.Paths(cell)
         units = {it: paths[it].unit for it in names if it in paths} | pv.FIGURE_UNITS
-        units["incident_power"] = "mW/cm²"
+        units |= (pv.read_record(table.path) or {}).get("outputs", {})
         header = [f"{it} ({units[it]})" if units.get(it) else it for it in names]
         columns: list[Any] = [
             rows.numbers(it) if rows.is_numeric(it) else rows.text(it) for it in names

@@ -46,6 +46,7 @@ def make_record(kind: str, bench: Bench, **settings: Any) -> Record:
         "kind": kind,
         "engine": asdict(bench.engine()),
         "simulator": describe("simulator", bench.simulator),
+        "outputs": bench.outputs,
         **settings,
         **({"catalog": bench.catalog} if bench.catalog and "problem" not in settings else {}),
         "versions": _versions(),
@@ -89,7 +90,7 @@ def check_same(recorded: Record, wanted: Record) -> None:
 
 def _settings(record: Record) -> Record:
     """A record as this release would write it, with defaults for fields that have been added."""
-    derived = ("format", DIGESTS, SETTINGS_DIGEST)
+    derived = ("format", "outputs", DIGESTS, SETTINGS_DIGEST)
     settings = {key: value for key, value in record.items() if key not in derived}
     models: dict[str, type[Model]] = {"problem": Problem, "device": Device}
     for key, model in models.items():

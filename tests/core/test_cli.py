@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from importlib.metadata import entry_points
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -141,6 +142,7 @@ def test_a_name_that_two_plugins_claim_is_refused():
 
 
 def test_a_missing_plugin_is_named_with_a_way_to_install_it(monkeypatch):
-    monkeypatch.setattr("pvopt_core.registry.entry_points", lambda group: [])
+    bundled = [it for it in entry_points(group="pvopt") if it.dist.name == "pvopt"]
+    monkeypatch.setattr("pvopt_core.registry.entry_points", lambda group: bundled)
     with pytest.raises(pv.PvoptError, match=r"pip install \./plugins/nevergrad"):
         Registry().find("optimizer", "ng-cma")

@@ -25,6 +25,7 @@ def make_older(path):
     """Give a record format 1, and take out a field of the device that has its default."""
     record = json.loads(path.read_text())
     del record.get("problem", record)["device"]["series_resistance"]
+    del record["settings_sha256"], record["outputs"]
     path.write_text(json.dumps(record | {"format": 1}))
 
 

@@ -26,7 +26,7 @@ def screen(
     model: Model = "default",
     device: Any = None,
     layer: str | None = None,
-    simulator: Any = "drift",
+    simulator: Any = None,
 ) -> pd.DataFrame:
     """The charge-balanced compositions of a pattern, best first, with their predicted gaps.
 

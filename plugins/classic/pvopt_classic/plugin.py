@@ -4,12 +4,12 @@ import pvopt_core as pv
 
 _OPTIMIZERS = {
     "auto": ("Frugal at first, global as the budget allows. The default.", "auto:Auto"),
-    "gwo": ("Grey wolf optimiser.", "populations:GreyWolf"),
-    "pso": ("Particle swarm.", "populations:ParticleSwarm"),
-    "ga": ("Genetic algorithm.", "populations:Genetic"),
-    "de": ("Differential evolution (SciPy).", "from_scipy:DifferentialEvolution"),
-    "sa": ("Simulated annealing.", "walks:Annealing"),
     "nm": ("Nelder-Mead simplex (SciPy).", "from_scipy:NelderMead"),
+    "sa": ("Simulated annealing.", "walks:Annealing"),
+    "ga": ("Genetic algorithm.", "populations:Genetic"),
+    "pso": ("Particle swarm.", "populations:ParticleSwarm"),
+    "de": ("Differential evolution (SciPy).", "from_scipy:DifferentialEvolution"),
+    "gwo": ("Grey wolf optimiser.", "populations:GreyWolf"),
     "random": ("Uniform random search, as a baseline.", "walks:RandomSearch"),
 }
 
@@ -17,6 +17,6 @@ _OPTIMIZERS = {
 @pv.hookimpl
 def pvopt_optimizers() -> list[pv.Component]:
     return [
-        pv.Component(name, summary, f"pvopt_classic.{target}")
+        pv.Component(name, summary, f"pvopt_classic.{target}", default=name == "auto")
         for name, (summary, target) in _OPTIMIZERS.items()
     ]

@@ -5,4 +5,5 @@ import pvopt_core as pv
 
 @pv.hookimpl
 def pvopt_executors() -> list[pv.Component]:
-    return [pv.Component("dask", "A Dask cluster, for --scheduler", "pvopt_dask.cluster:connect")]
+    summary = "A Dask cluster, for --scheduler"
+    return [pv.Component("dask", summary, "pvopt_dask.cluster:connect", default=True)]

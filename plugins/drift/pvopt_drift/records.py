@@ -292,6 +292,23 @@ class Survey(NamedTuple):
     """The most power that a peak between two points could have."""
 
 
+class Figures(NamedTuple):
+    """What a J-V curve is summed up by."""
+
+    pce: Lanes
+    """[%]"""
+    voc: Lanes
+    """[V]"""
+    jsc: Lanes
+    """[mA/cm²]"""
+    ff: Lanes
+    """[%]"""
+    vmp: Lanes
+    """The terminal voltage at maximum power [V]."""
+    jmp: Lanes
+    """The current at maximum power [mA/cm²]."""
+
+
 class Balance(NamedTuple):
     """What detailed balance is judged by [cm⁻²s⁻¹]."""
 

@@ -8,11 +8,12 @@ import numpy as np
 from pydantic import Field
 
 import pvopt_core as pv
+from pvopt_drift.assumptions import assumptions
 from pvopt_drift.conventions import Conventions
 from pvopt_drift.inside import Solution
 from pvopt_drift.limits import Limits, beyond_limits, radiative_limits, tables_left_behind
 from pvopt_drift.optics.coverage import check_tables
-from pvopt_drift.records import LANES, Balance, Conditions, Goal, Task, rows
+from pvopt_drift.records import LANES, Balance, Conditions, Figures, Goal, Task, rows
 from pvopt_drift.solver import Request, Solver
 from pvopt_drift.stack import Stack, incident_power, layer_knots
 
@@ -21,7 +22,7 @@ _NUDGE = 1e-6
 _SCALES = {"cm⁻³": 1e13, "cm⁻²": 1e9, "cm³/s": 1e-12, "cm⁶/s": 1e-32, "cm⁻¹": 1e3, "cm⁻²s⁻¹": 1e15}
 """By unit, a value that has a small effect, for nudging a parameter that is zero or nearly so."""
 _ROWS_AT_ONCE = 200_000
-_FIGURES = Request(Task.FIGURES, 4 + rows(Balance), balance=True)
+_FIGURES = Request(Task.FIGURES, rows(Figures) + rows(Balance), balance=True)
 
 
 class DriftSimulator(pv.Backend):
@@ -56,11 +57,21 @@ class DriftSimulator(pv.Backend):
         power = np.asarray(incident_power(light, conventions)).item()
         return pv.Engine(conventions.name, spectrum, power)
 
+    def outputs(self, device: pv.Device) -> dict[str, str]:
+        """The maximum-power point, and the power that PCE refers to."""
+        return {"vmp": "V", "jmp": "mA/cm²", "incident_power": "mW/cm²"}
+
+    def assumptions(self, device: pv.Device) -> list[str]:
+        """A sentence for each default or simplification that applies to the device."""
+        return list(assumptions(device))
+
     def why_unsearchable(self, device: pv.Device, parameter: pv.Parameter) -> str:
         """Why a search over a parameter would win by leaving physics; empty if it would not."""
         if self.conventions.cutoffs_reduce_power and parameter.path.endswith("_wavelength"):
             return "under SCAPS's rules, cutting the light raises PCE. Use the simulator drift"
-        if not self.conventions.tables_follow_gap and pv.moves_tabulated_gap(device, parameter):
+        if not self.conventions.tables_follow_gap and pv.toolkit.moves_tabulated_gap(
+            device, parameter
+        ):
             return (
                 "under SCAPS's rules the layer's absorption table does not follow its gap. "
                 "Use the simulator drift"
@@ -68,9 +79,8 @@ class DriftSimulator(pv.Backend):
         return ""
 
     def simulate(self, batch: pv.Batch) -> pv.Results:
-        """PCE, Voc, Jsc and FF. A cell that gives no power has zeros."""
-        found = self._solve(batch, _FIGURES)
-        return replace(found, values=found.values[:, :4])
+        """The figures of the J-V curve. A cell that gives no power has zeros."""
+        return _named(self._solve(batch, _FIGURES))
 
     def currents(self, batch: pv.Batch, voltages: pv.Floats) -> pv.Results:
         """Current density [mA/cm²] at rising terminal voltages [V]."""
@@ -97,12 +107,15 @@ class DriftSimulator(pv.Backend):
             values = batch.values[part, None] + steps[part, None] * np.eye(1 + count, count, -1)
             return pv.Batch(batch.device, batch.parameters, np.concatenate(values))
 
-        width = _FIGURES.width + 4 * (1 + count)
+        width = _FIGURES.width + rows(Figures) * (1 + count)
         request = Request(Task.GRADIENTS, width, variants=count, balance=True)
         found = self._solve(batch, request, expand=nudged)
-        variants = found.values[:, _FIGURES.width :].reshape(len(batch), 1 + count, 4)
+        variants = found.values[:, _FIGURES.width :].reshape(len(batch), 1 + count, rows(Figures))
         slopes = (variants[:, 1:] - variants[:, :1]).transpose(0, 2, 1) / steps[:, None]
-        return replace(found, values=np.concatenate([found.values[:, :4, None], slopes], axis=2))
+        # Vmp moves with the slope of the curve, whose change is beyond a first-order adjoint.
+        named = _named(found)
+        slopes = slopes[:, : len(pv.FIGURES)]
+        return replace(named, values=np.concatenate([named.values[:, :, None], slopes], axis=2))
 
     def profile(self, device: pv.Device, bias: pv.Bias) -> pv.Columns:
         """Bands, densities, field, currents and rates at each node."""
@@ -170,8 +183,15 @@ class DriftSimulator(pv.Backend):
         return replace(found, outputs={"incident_power": power}, warnings=warnings)
 
 
+def _named(found: pv.Results) -> pv.Results:
+    """The results whose first columns are the kernel's `Figures`, with those by name."""
+    figures = Figures(*found.values[:, : rows(Figures)].T)
+    outputs = {"vmp": figures.vmp, "jmp": figures.jmp} | found.outputs
+    return replace(found, values=found.values[:, : len(pv.FIGURES)], outputs=outputs)
+
+
 def _limits(found: pv.Results, conditions: Conditions) -> Limits:
-    balance = Balance(*found.values[:, 4 : _FIGURES.width].T)
+    balance = Balance(*found.values[:, rows(Figures) : _FIGURES.width].T)
     return radiative_limits(found.values[:, 1], balance, conditions)
 
 

@@ -18,6 +18,7 @@ from pvopt_drift.records import (
     LANES,
     Effort,
     Fault,
+    Figures,
     Goal,
     Lanes,
     Many,
@@ -78,10 +79,10 @@ class Request:
     voltages: pv.Floats = field(default_factory=lambda: np.zeros(1))
     variants: int = 0
     balance: bool = False
-    """Whether a `Balance` follows the four figures."""
+    """Whether a `Balance` follows the `Figures`."""
 
 
-_FIGURES, _TRIAL = Request(Task.FIGURES, 4), Request(Task.TRIAL, 4)
+_FIGURES, _TRIAL = Request(Task.FIGURES, rows(Figures)), Request(Task.TRIAL, rows(Figures))
 
 
 class Solver:

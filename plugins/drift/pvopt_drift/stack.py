@@ -26,7 +26,7 @@ def incident_power(light: pv.Light, conventions: Conventions) -> Any:
     """What PCE refers to [mW/cm²]."""
     if conventions.cutoffs_reduce_power and light.generation is None and light.total_power is None:
         return light.suns * sunlight(light, conventions).power
-    return pv.lamp_power(light)
+    return pv.toolkit.lamp_power(light)
 
 
 def layer_knots(layer: pv.Layer) -> list[float]:

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 import pvopt_core as pv
+from pvopt_core.hookspecs import Supplier
 
 DATA = Path(__file__).with_name("data")
 ROLES: tuple[Literal["absorber", "ETL", "HTL", "TCO"], ...] = ("absorber", "ETL", "HTL", "TCO")
+_DEFAULTS = ("cs2tibr6-rbgei3", "cs2tibr6-rbgei3-15d")
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -21,7 +23,8 @@ def pvopt_presets() -> Iterator[pv.Preset]:
     for content, folder in folders.items():
         for path in sorted((DATA / folder).glob("*.toml")):
             description = _read(path)["description"]
-            yield pv.Preset(path.stem, description.splitlines()[0], content, path)
+            summary = description.splitlines()[0]
+            yield pv.Preset(path.stem, summary, content, path, default=path.stem in _DEFAULTS)
 
 
 @pv.hookimpl
@@ -43,3 +46,10 @@ def pvopt_metals() -> Iterator["pv.Metal"]:
 def pvopt_commands() -> list[pv.Component]:
     summary = "List materials and metals, or rank transport layers for an absorber."
     return [pv.Component("materials", summary, "pvopt_library.cli:materials")]
+
+
+@pv.hookimpl
+def pvopt_suppliers() -> Iterator[Supplier]:
+    for plugin, kinds in _read(DATA / "suppliers.toml").items():
+        for kind, names in kinds.items():
+            yield from (Supplier(name, kind, plugin) for name in names)

@@ -22,14 +22,16 @@ _REFERENCE_BUDGET = 200
 def default_problem(problem: Any, simulator: Any) -> Any:
     """Without a problem, a learned model has its own, and any other simulator the paper's."""
     return (
-        DEFAULT_PROBLEM if problem is None and not isinstance(simulator, pv.Emulator) else problem
+        DEFAULT_PROBLEM
+        if problem is None and not pv.toolkit.supports(simulator, "emulate")
+        else problem
     )
 
 
 def train_agent(
     problem: Any = None,
     *,
-    simulator: Any = "drift",
+    simulator: Any = None,
     options: Mapping[str, Any] | None = None,
     seed: int = 0,
     out: str | Path | None = None,

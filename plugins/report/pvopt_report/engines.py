@@ -7,7 +7,7 @@ from typing import Any
 import pvopt_core as pv
 
 
-def _stored(name: str, options: Any = None) -> Any:
+def _stored(name: str | None, options: Any = None) -> Any:
     """None for a simulator that would start a program, is not installed, or has lost its model."""
     with suppress(pv.PvoptError):
         return pv.recorded_simulator({"name": name, "options": options})
@@ -25,21 +25,20 @@ class Engines:
         """A learned model gives way to its teacher, and the SCAPS program to its conventions."""
         if self._chosen is not None:
             yield self._chosen
-        recorded = self._record["simulator"] if self._record else {"name": "drift"}
+        recorded: Any = self._record["simulator"] if self._record else {"name": None}
         simulator = _stored(recorded["name"], recorded.get("options"))
-        if isinstance(simulator, pv.Emulator):
+        if pv.toolkit.supports(simulator, "emulate"):
             domain = simulator.domain()
-            recorded = {"name": domain.simulator or "drift"}
+            recorded = {"name": domain.simulator}
             simulator = _stored(recorded["name"], domain.simulator_options)
         yield simulator
-        if recorded["name"].startswith("scaps"):
-            yield _stored("scaps")
-        yield _stored("drift")
+        yield pv.toolkit.stand_in(recorded["name"])
+        yield _stored(None)
 
     def giving(self, method: str) -> Any:
         """The first simulator that has `method`, such as `currents`."""
         for simulator in self._candidates():
-            if hasattr(simulator, method):
+            if pv.toolkit.supports(simulator, method):
                 return simulator
         raise pv.PvoptError(f"no installed simulator gives {method}.")
 

@@ -119,7 +119,7 @@ def read_sheet(
         if headings.keys() & set(pv.FIGURES):
             raise pv.PvoptError(f"{table.name}: no row has figures, so there is nothing to draw.")
         return None
-    recorded = pv.design_columns(record) if record else []
+    recorded = pv.toolkit.design_columns(record) if record else []
     inputs = {}
     for heading in recorded or table.columns:
         if split_heading(heading)[0] in pv.FIGURES or _NOT_INPUTS.fullmatch(heading):

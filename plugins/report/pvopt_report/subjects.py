@@ -50,7 +50,7 @@ def _recorded(record: dict[str, Any] | None) -> tuple[pv.Device | None, pv.Probl
 def _table(
     table: pv.Table, curves: dict[str, pv.Table], record: Any, path: Path | None = None
 ) -> Subject:
-    if record and not set(pv.design_columns(record)) <= set(table.columns):
+    if record and not set(pv.toolkit.design_columns(record)) <= set(table.columns):
         record, curves = None, {}  # it was edited, and its record no longer describes it
     device, problem = _recorded(record)
     sheet = sheets.read_sheet(table, curves, record, Namer(device, problem, record))

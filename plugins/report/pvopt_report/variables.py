@@ -95,7 +95,7 @@ class Namer:
     ) -> None:
         self._paths = pv.Paths(device) if device else None
         self._vary = problem.vary if problem else {}
-        varied = pv.design_columns(record) if record else []
+        varied = pv.toolkit.design_columns(record) if record else []
         self._labels = with_open_materials(device, varied).labels if device else {}
         known = (self._paths and self._paths.get(name) for name in varied)
         stated = not any(it and it.location[0] == "light" for it in known)

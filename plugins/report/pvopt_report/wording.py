@@ -72,7 +72,7 @@ def figure_label(name: str, incident_power: float | None = None) -> str:
 
 def figure_unit(name: str, incident_power: float | None) -> str:
     """Such as "V", or "% of 80.4 mW/cm²"."""
-    if name == "pce" and incident_power and not pv.is_one_sun(incident_power):
+    if name == "pce" and incident_power and not pv.toolkit.is_one_sun(incident_power):
         return f"% of {number(incident_power)} mW/cm²"
     return pv.FIGURE_UNITS[name]
 

@@ -121,7 +121,7 @@ def _outcome(path: Path, design: pv.Device) -> Outcome | None:
         return f"SCAPS computed under {result.incident_power:g} mW/cm², not {power:.4g} mW/cm²"
     if design.light.total_power is None:
         return figures
-    return replace(figures, pce=figures.pce * power / float(pv.lamp_power(design.light)))
+    return replace(figures, pce=figures.pce * power / float(pv.toolkit.lamp_power(design.light)))
 
 
 def _messages(log: Path) -> list[str]:

@@ -6,7 +6,8 @@ import pvopt_core as pv
 @pv.hookimpl
 def pvopt_simulators() -> list[pv.Component]:
     summary = "The SCAPS-1D program itself, from your own installation"
-    return [pv.Component("scaps-exe", summary, "pvopt_scaps_exe.simulator:ScapsProgram")]
+    target = "pvopt_scaps_exe.simulator:ScapsProgram"
+    return [pv.Component("scaps-exe", summary, target, stand_in="scaps")]
 
 
 @pv.hookimpl

@@ -52,7 +52,7 @@ class ScapsProgram(pv.Backend):
         installation = Installation.at(self.home)
         _check(device)
         name = f"the SCAPS-1D program ({installation.program.name})"
-        power = pv.lamp_power(self.lit(device).light)
+        power = pv.toolkit.lamp_power(self.lit(device).light)
         return pv.Engine(name, self.spectrum(device).name, float(power))
 
     def lit(self, device: pv.Device) -> pv.Device:
@@ -68,6 +68,10 @@ class ScapsProgram(pv.Backend):
         if path := SPECTRUM.find(STANDARD_SPECTRUM, home):
             return SPECTRUM.read(path)
         raise pv.PvoptError(f'{home}: has no spectrum "{STANDARD_SPECTRUM}". Give --spectrum.')
+
+    def assumptions(self, device: pv.Device) -> list[str]:
+        """SCAPS's model is that of its stand-in."""
+        return ScapsSimulator().assumptions(device)
 
     def why_unsearchable(self, device: pv.Device, parameter: pv.Parameter) -> str:
         """Why a search over a parameter would win by leaving physics; empty if it would not."""

@@ -76,7 +76,7 @@ def predicted_table(
     predicted[ERROR] = errors
     if table:
         read = {it.column_in(table) for it in model.card.inputs}
-        written = {name.lower() for name in (*predicted, *pv.RESULT_COLUMNS)}
+        written = {name.lower() for name in (*predicted, *pv.toolkit.RESULT_COLUMNS)}
         for name in (it for it in table.columns if it not in read):
             columns[f"given_{name}" if name.lower() in written else name] = table.cells(name)
     return columns | predicted

@@ -13,6 +13,7 @@ from pvopt_core.arrays import Columns, Floats
 from pvopt_core.device.paths import Parameter, Paths
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.files.headers import is_rescaled
+from pvopt_core.registry import create
 from pvopt_core.results import RESULT_COLUMNS
 from pvopt_core.study.batches.streaming import Plan, Tables, carry_out, check_count
 from pvopt_core.study.batches.table_file import TableFile
@@ -20,7 +21,9 @@ from pvopt_core.study.loading.changes import structure_location
 from pvopt_core.study.loading.devices import DeviceLike, load_device
 from pvopt_core.study.loading.files import read_table
 from pvopt_core.study.record import make_record
-from pvopt_core.study.simulation.bench import Bench, SimulatorLike, bench_for
+from pvopt_core.study.simulation.bench import Bench, SimulatorLike
+from pvopt_core.study.simulation.benches import bench_for
+from pvopt_core.study.simulation.outputs import declared_outputs
 from pvopt_core.study.simulation.workers import Jobs, Progress
 
 if TYPE_CHECKING:
@@ -50,7 +53,7 @@ def simulate_designs(
     device: DeviceLike,
     designs: Any,
     *,
-    simulator: SimulatorLike = "drift",
+    simulator: SimulatorLike = None,
     jobs: Jobs = None,
     out: str | Path | None = None,
     resume: bool = False,
@@ -60,10 +63,12 @@ def simulate_designs(
     """Simulate each row of a file, DataFrame, dict or `Table` whose columns are parameter paths.
 
     A header or a cell may carry a unit. An empty cell changes nothing, and other columns pass
-    through. The result has each parameter in pvopt's unit, and gains `pce`, `voc`, `jsc`, `ff`,
+    through. The result has each parameter in pvopt's unit, and gains the simulator's outputs,
     `error` and `warning`. It is a DataFrame or, with `out`, a `TableFile`.
     """
     device, table = load_device(device), read_table(designs).without_summaries()
+    simulator = create("simulator", simulator)
+    results = {*RESULT_COLUMNS, *map(str.lower, declared_outputs(simulator, device))}
     paths, columns, names, others = Paths(device), {}, [], []
     for column in table.columns:
         is_path = structure_location(device, column) or column in paths
@@ -82,7 +87,7 @@ def simulate_designs(
                     raise PvoptError("its brackets hold no unit that is known.")
                 paths[name]
         else:
-            kept = f"given_{column}" if column.lower() in RESULT_COLUMNS else column
+            kept = f"given_{column}" if column.lower() in results else column
             while kept != column and (kept in table.columns or kept in columns):
                 kept = f"given_{kept}"
             columns[kept] = table.cells(column)

@@ -21,7 +21,8 @@ from pvopt_core.study.problems.goals import Goals
 from pvopt_core.study.problems.problem import Problem, ProblemLike, load_problem
 from pvopt_core.study.problems.space import Choice
 from pvopt_core.study.record import make_record
-from pvopt_core.study.simulation.bench import SimulatorLike, bench_for
+from pvopt_core.study.simulation.bench import SimulatorLike
+from pvopt_core.study.simulation.benches import bench_for
 from pvopt_core.study.simulation.workers import Jobs, Progress
 
 if TYPE_CHECKING:
@@ -93,7 +94,7 @@ def sample(
     method: str = "lhs",
     levels: int = 2,
     seed: int = 0,
-    simulator: SimulatorLike = "drift",
+    simulator: SimulatorLike = None,
     jobs: Jobs = None,
     out: str | Path | None = None,
     resume: bool = False,

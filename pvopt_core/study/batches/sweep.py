@@ -23,11 +23,12 @@ from pvopt_core.study.batches.streaming import (
 )
 from pvopt_core.study.batches.table_file import TableFile
 from pvopt_core.study.loading.changes import structure_location, typed_numbers
-from pvopt_core.study.loading.devices import DEFAULT_DEVICE, DeviceLike, load_device
+from pvopt_core.study.loading.devices import DeviceLike, load_device
 from pvopt_core.study.problems.space import Range, split_range, typed_bounds
 from pvopt_core.study.record import make_record
 from pvopt_core.study.simulation import analyses
-from pvopt_core.study.simulation.bench import Bench, SimulatorLike, bench_for, require
+from pvopt_core.study.simulation.bench import Bench, SimulatorLike, require
+from pvopt_core.study.simulation.benches import bench_for
 from pvopt_core.study.simulation.workers import Jobs, Progress
 
 if TYPE_CHECKING:
@@ -122,14 +123,14 @@ def _with_curves(
 
 
 def sweep(
-    device: DeviceLike = DEFAULT_DEVICE,
+    device: DeviceLike = None,
     vary: Mapping[str, Any] | None = None,
     *,
     jv: bool = False,
     qe: bool = False,
     voltages: Any = None,
     wavelengths: Any = None,
-    simulator: SimulatorLike = "drift",
+    simulator: SimulatorLike = None,
     jobs: Jobs = None,
     out: str | Path | None = None,
     resume: bool = False,

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from pvopt_core.arrays import Columns, Floats, to_pandas
+from pvopt_core.capabilities import supports
 from pvopt_core.device.stack import Device
 from pvopt_core.device.sunlight import lamp_power
 from pvopt_core.errors import PvoptError, located
@@ -26,7 +27,8 @@ from pvopt_core.study.problems.goals import Goals
 from pvopt_core.study.problems.problem import Problem, load_problem
 from pvopt_core.study.problems.space import Range, split_range
 from pvopt_core.study.record import make_record
-from pvopt_core.study.simulation.bench import SimulatorLike, bench_for, require
+from pvopt_core.study.simulation.bench import SimulatorLike, require
+from pvopt_core.study.simulation.benches import bench_for
 from pvopt_core.study.simulation.workers import Progress
 
 if TYPE_CHECKING:
@@ -190,7 +192,7 @@ def fit(
     curves: Any,
     vary: Mapping[str, Any],
     *,
-    simulator: SimulatorLike = "drift",
+    simulator: SimulatorLike = None,
     seed: int = 0,
     out: str | Path | None = None,
     save: bool = True,
@@ -290,7 +292,7 @@ def _figures(model: _Curves, point: Floats) -> list[CurveFigures]:
             continue
         cell = bench.design({name: it[0] for name, it in designs.items()})
         power = bench.simulator.engine(cell).incident_power or float(lamp_power(cell.light))
-        if hasattr(bench.simulator, "simulate"):
+        if supports(bench.simulator, "simulate"):
             fitted = Figures(*bench.run(designs).values[0, :4].tolist())
         else:
             fitted = figures_of(curve.voltage, currents[0], power)

@@ -19,14 +19,15 @@ from pvopt_core.study.loading.changes import announce_swap, changed
 from pvopt_core.study.loading.device_data import device_from_data
 from pvopt_core.study.loading.files import load_spectrum, plugin_reader
 
-DEFAULT_DEVICE = "cs2tibr6-rbgei3"
 BEST_FILE = "best.toml"
 
-DeviceLike = Device | str | Path
+DeviceLike = Device | str | Path | None
 
 
-def locate(source: str | Path, content: str, folder: Path = Path()) -> Path:
-    """The file of a device or problem that is given as a built-in name or a path."""
+def locate(source: str | Path | None, content: str, folder: Path = Path()) -> Path:
+    """The file of a device or problem, given as a built-in name or a path; None is the default."""
+    if source is None:
+        return Path(plugins().default("preset", content).record.path)
     path = folder / source
     presets = {it.name: it for it in plugins().records("preset") if it.content == content}
     if not path.is_file() and str(source).lower() in presets:
@@ -46,7 +47,7 @@ def locate(source: str | Path, content: str, folder: Path = Path()) -> Path:
 
 
 def load_device(
-    source: DeviceLike = DEFAULT_DEVICE,
+    source: DeviceLike = None,
     changes: Mapping[str, Any] | None = None,
     *,
     spectrum: Spectrum | str | Path | None = None,

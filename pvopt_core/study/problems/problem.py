@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from pvopt_core.arrays import Floats
+from pvopt_core.capabilities import supports
 from pvopt_core.device.light import Spectrum
 from pvopt_core.device.paths import Paths
 from pvopt_core.device.quantities import Number
@@ -23,7 +24,6 @@ from pvopt_core.study.loading.device_data import device_from_data
 from pvopt_core.study.loading.devices import load_device, locate
 from pvopt_core.study.problems.space import Choice, Dimension, Range, typed_bounds
 
-DEFAULT_PROBLEM = "cs2tibr6-rbgei3-15d"
 PROBLEM_FORMAT = 1
 MAX_DIMENSIONS = 500
 
@@ -107,14 +107,14 @@ def load_problem(
     *,
     spectrum: Spectrum | str | Path | None = None,
     spectrum_units: str | None = None,
-    simulator: object = None,
+    simulator: Any = None,
 ) -> Problem:
     """A problem from a built-in name, a TOML file, a dict with such content, or a study's record.
 
     `changes` and `spectrum` apply to its device. Without a source it is the default problem or, if
     `simulator` is a learned model, that model's own.
     """
-    if source is None and hasattr(simulator, "domain"):
+    if source is None and supports(simulator, "domain"):
         source = _problem_of(simulator.domain())
     if isinstance(source, str | Path) and Path(source).suffix.lower() == ".json":
         record = read_json(Path(source))
@@ -127,8 +127,8 @@ def load_problem(
     if isinstance(source, Mapping):
         label, data, folder = source.get("name", "problem"), dict(source), Path()
     else:
-        label = source or DEFAULT_PROBLEM
-        path = locate(label, "problem")
+        path = locate(source, "problem")
+        label = source or path.stem
         if path.suffix.lower() != ".toml":
             raise PvoptError(f"{path}: a problem is a .toml file. `pvopt init {path}` writes one.")
         data, folder = {"name": path.stem} | read_toml(path), path.parent

@@ -11,7 +11,8 @@ from pvopt_core.results import FIGURES, Results
 from pvopt_core.study.problems.expressions import Linear
 from pvopt_core.study.problems.goals import Goals
 from pvopt_core.study.problems.problem import Problem
-from pvopt_core.study.simulation.bench import SimulatorLike, bench_for
+from pvopt_core.study.simulation.bench import SimulatorLike
+from pvopt_core.study.simulation.benches import bench_for
 from pvopt_core.study.simulation.emulation import EmulatedBench
 
 

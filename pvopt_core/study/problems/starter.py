@@ -15,7 +15,6 @@ from pvopt_core.files.writing import refuse_overwrite, write_text
 from pvopt_core.registry import plugins
 from pvopt_core.study.loading.device_data import device_from_data
 from pvopt_core.study.loading.devices import (
-    DEFAULT_DEVICE,
     DeviceLike,
     load_device,
 )
@@ -100,7 +99,7 @@ def init(
     """Write `device.toml` and `problem.toml` into `out`, from a device or a list of materials."""
     if device is not None and materials:
         raise PvoptError("start from a device or from materials, not from both.")
-    cell = _stack(materials) if materials else load_device(device or DEFAULT_DEVICE)
+    cell = _stack(materials) if materials else load_device(device)
     device_file, problem_file = Path(out, "device.toml"), Path(out, "problem.toml")
     for path in (device_file, problem_file):
         refuse_overwrite(path, overwrite)

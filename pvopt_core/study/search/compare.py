@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pvopt_core.arrays import Columns, Floats, to_pandas
-from pvopt_core.errors import PvoptError
+from pvopt_core.errors import PvoptError, located
 from pvopt_core.files.export import write_table
 from pvopt_core.files.stored import Record, read_json, write_json
-from pvopt_core.registry import create, describe
+from pvopt_core.registry import create, describe, plugins
 from pvopt_core.results import is_one_sun
 from pvopt_core.study.problems.problem import Problem, ProblemLike, load_problem
 from pvopt_core.study.problems.scoring import Scorer
@@ -28,7 +28,6 @@ from pvopt_core.study.simulation.workers import Jobs, Progress, process_pool, wo
 if TYPE_CHECKING:
     import pandas as pd
 
-DEFAULT_OPTIMIZERS = ("auto", "nm", "sa", "ga", "pso", "de", "gwo", "random")
 MAX_REPEATS = 1000
 REFERENCE_BUDGET = 400
 _REFERENCE = "reference"
@@ -72,7 +71,8 @@ class Comparison:
         finals = np.concatenate([history[:, -1] for history in self.histories.values()])
         finals = np.append(finals, self.reference.history[-1:] if self.reference else [])
         if np.isnan(finals).all():
-            raise PvoptError(f"{self.folder}: no run found a design that meets the constraints.")
+            with located(f"{self.folder}: no run found a usable design. In the first"):
+                _ = next(iter(self.runs.values()))[0].best
         return self._sign * float(np.fmin.reduce(self._sign * finals))
 
     @property
@@ -192,16 +192,22 @@ def _store(run: Run, folder: Path) -> None:
     run.write_results(folder)
 
 
+def default_optimizers() -> list[str]:
+    """The default optimiser, and the others of its plugin."""
+    plugin = plugins().default("optimizer").plugin
+    return [it.record.name for it in plugins().entries("optimizer") if it.plugin == plugin]
+
+
 def compare(
     problem: ProblemLike = None,
-    optimizers: Sequence[Any] | Mapping[str, Any] = DEFAULT_OPTIMIZERS,
+    optimizers: Sequence[Any] | Mapping[str, Any] | None = None,
     *,
     repeats: int = 15,
     budget: int = 400,
     seed: int = 0,
     optimum: float | None = None,
     target: float = 0.98,
-    simulator: SimulatorLike = "drift",
+    simulator: SimulatorLike = None,
     jobs: Jobs = None,
     out: str | Path | None = None,
     resume: bool = False,
@@ -210,7 +216,7 @@ def compare(
     """Run each optimiser with the seeds `seed` to `seed + repeats - 1`.
 
     `optimizers` are names or objects, or a mapping from labels to them. Without an `optimum`,
-    success is judged by the best of all runs and of one more, by `auto` with 400 evaluations.
+    success is judged by the best of all runs and of one more, by the default optimiser.
     """
     simulator = create("simulator", simulator)
     scorer = Scorer(load_problem(problem, simulator=simulator), simulator)
@@ -220,6 +226,7 @@ def compare(
         raise PvoptError(
             f"repeats must be from 1 to {MAX_REPEATS}, and target above 0 and up to 1."
         )
+    optimizers = default_optimizers() if optimizers is None else optimizers
     if isinstance(optimizers, Mapping):
         made = {label: create("optimizer", it) for label, it in optimizers.items()}
     else:

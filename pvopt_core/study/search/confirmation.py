@@ -27,6 +27,6 @@ def confirmed(run: Run, physics: Scorer) -> Run:
     outcome = replace(run.outcome, verified_with=physics.bench.engine().name)
     if checked.found:
         best = checked.best
-        figures = Figures.from_dict(best.to_dict())
+        figures = Figures.from_dict(best.to_dict(), best.outputs)
         outcome = replace(outcome, verified=figures, predicted=run.figures(best.number - 1))
     return replace(checked, outcome=outcome)

@@ -134,7 +134,7 @@ class StudyObjective:
 
 
 def make_objective(
-    problem: ProblemLike = None, simulator: SimulatorLike = "drift", budget: int = 400
+    problem: ProblemLike = None, simulator: SimulatorLike = None, budget: int = 400
 ) -> StudyObjective:
     """An `Objective` outside any run: for training an agent, or for a search loop of your own."""
     return StudyObjective(Scorer(load_problem(problem, simulator=simulator), simulator), budget)

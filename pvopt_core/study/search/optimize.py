@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
+from pvopt_core.capabilities import traits
 from pvopt_core.errors import BudgetSpent, PvoptError
 from pvopt_core.files.stored import Record
 from pvopt_core.registry import create, describe
@@ -40,8 +41,8 @@ def run_record(scorer: Scorer, optimizer: Any, budget: int, seed: int) -> Record
 def optimize(
     problem: ProblemLike = None,
     *,
-    simulator: SimulatorLike = "drift",
-    optimizer: Any = "auto",
+    simulator: SimulatorLike = None,
+    optimizer: Any = None,
     budget: int = 400,
     seed: int = 0,
     jobs: Jobs = None,
@@ -88,7 +89,7 @@ def optimize(
 def _reopen(folder: Path, scorer: Scorer) -> Run:
     """The run in a folder. Unfinished trials that were not judged are simulated again."""
     run = load_run(folder)
-    slow = getattr(scorer.bench.simulator, "starts_programs", False)
+    slow = traits(scorer.bench.simulator).starts_programs
     if run.outcome is None and not slow and not all(entry.judged for entry in run.entries):
         entries = (
             Entry(it.points, scorer.score(it.points, it.scores.values.shape[1] > scorer.width))

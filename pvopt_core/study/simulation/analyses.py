@@ -15,8 +15,9 @@ from pvopt_core.protocols import Bias
 from pvopt_core.registry import create
 from pvopt_core.results import FIGURES, Figures, Results
 from pvopt_core.study.loading.changes import resolve, why_idle
-from pvopt_core.study.loading.devices import DEFAULT_DEVICE, DeviceLike, load_device
-from pvopt_core.study.simulation.bench import SimulatorLike, bench_for, require
+from pvopt_core.study.loading.devices import DeviceLike, load_device
+from pvopt_core.study.simulation.bench import SimulatorLike, require
+from pvopt_core.study.simulation.benches import bench_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,10 +34,10 @@ def _only(results: Results, device: Device) -> Any:
 
 
 def simulate(
-    device: DeviceLike = DEFAULT_DEVICE,
+    device: DeviceLike = None,
     changes: Mapping[str, Any] | None = None,
     *,
-    simulator: SimulatorLike = "drift",
+    simulator: SimulatorLike = None,
 ) -> Figures:
     """PCE [%], Voc [V], Jsc [mA/cm²] and FF [%] of a device, with `changes` by parameter path."""
     device = load_device(device, changes)
@@ -71,11 +72,11 @@ def default_wavelengths(device: Device) -> Floats:
 
 
 def jv_curve(
-    device: DeviceLike = DEFAULT_DEVICE,
+    device: DeviceLike = None,
     voltages: Any = None,
     *,
     dark: bool = False,
-    simulator: SimulatorLike = "drift",
+    simulator: SimulatorLike = None,
 ) -> "pd.DataFrame":
     """`voltage` [V] and `current` [mA/cm², photocurrent positive]; by default from 0 V to Voc."""
     device, simulator = load_device(device), create("simulator", simulator)
@@ -92,10 +93,10 @@ def jv_curve(
 
 
 def quantum_efficiency(
-    device: DeviceLike = DEFAULT_DEVICE,
+    device: DeviceLike = None,
     wavelengths: Any = None,
     *,
-    simulator: SimulatorLike = "drift",
+    simulator: SimulatorLike = None,
 ) -> "pd.DataFrame":
     """`wavelength` [nm] and external `qe` [%], at short circuit under the device's light."""
     device = load_device(device)
@@ -115,7 +116,7 @@ def _inside(
 
 
 def profile(
-    device: DeviceLike = DEFAULT_DEVICE, bias: Bias = "mpp", *, simulator: SimulatorLike = "drift"
+    device: DeviceLike = None, bias: Bias = "mpp", *, simulator: SimulatorLike = None
 ) -> "pd.DataFrame":
     """Bands, densities, field, currents and rates against depth; see `ProfileSimulator.profile`.
 
@@ -125,7 +126,7 @@ def profile(
 
 
 def loss_breakdown(
-    device: DeviceLike = DEFAULT_DEVICE, bias: Bias = "mpp", *, simulator: SimulatorLike = "drift"
+    device: DeviceLike = None, bias: Bias = "mpp", *, simulator: SimulatorLike = None
 ) -> "pd.DataFrame":
     """Which layer, interface or contact takes the generated current [mA/cm²], and how.
 
@@ -140,10 +141,10 @@ def _step(parameter: Parameter) -> float:
 
 
 def sensitivity(
-    device: DeviceLike = DEFAULT_DEVICE,
+    device: DeviceLike = None,
     paths: Sequence[str] | None = None,
     *,
-    simulator: SimulatorLike = "drift",
+    simulator: SimulatorLike = None,
 ) -> "pd.DataFrame":
     """Derivatives of the four figures, by default for every parameter that is not zero.
 
@@ -180,7 +181,7 @@ def sensitivity(
     return to_pandas({name: column[order] for name, column in columns.items()})
 
 
-def parameter_table(device: DeviceLike = DEFAULT_DEVICE) -> "pd.DataFrame":
+def parameter_table(device: DeviceLike = None) -> "pd.DataFrame":
     """Every `parameter` path with its `value`, `unit` and any `alias`, such as SCAPS's name."""
     device = load_device(device)
     found = parameters(device).values()

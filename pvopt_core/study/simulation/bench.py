@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pvopt_core.arrays import Columns, Floats
+from pvopt_core.capabilities import supports, traits
 from pvopt_core.device.anchors import moves_gap
 from pvopt_core.device.batch import Batch
 from pvopt_core.device.paths import Parameter, Paths
@@ -15,8 +16,8 @@ from pvopt_core.device.stack import Device
 from pvopt_core.device.sunlight import lamp_power
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.protocols import Simulator
-from pvopt_core.registry import create, describe
-from pvopt_core.results import Engine, Results, is_one_sun
+from pvopt_core.registry import describe
+from pvopt_core.results import FIGURES, Engine, Results
 from pvopt_core.study.loading.changes import (
     Catalog,
     announce_swap,
@@ -26,9 +27,10 @@ from pvopt_core.study.loading.changes import (
     structure_location,
 )
 from pvopt_core.study.simulation.detailed_balance import beyond_ideal_cell
+from pvopt_core.study.simulation.outputs import checked, declared_outputs
 
-SimulatorLike = str | Simulator | Any
-"""A simulator's name, or a `Simulator` or `Emulator`."""
+SimulatorLike = str | Simulator | Any | None
+"""A simulator's name, a `Simulator` or `Emulator`, or None for the default."""
 
 _CAPABILITIES = {
     "currents": "J-V curves",
@@ -41,9 +43,9 @@ _CAPABILITIES = {
 
 def require(simulator: object, method: str) -> Any:
     """The simulator's optional `method`, or an error that names what it lacks."""
-    if not hasattr(simulator, method):
+    if not supports(simulator, method):
         name = describe("simulator", simulator)["name"]
-        raise PvoptError(f'the simulator "{name}" gives no {_CAPABILITIES[method]}.')
+        raise PvoptError(f'the simulator "{name}" gives no {_CAPABILITIES.get(method, method)}.')
     return getattr(simulator, method)
 
 
@@ -66,14 +68,12 @@ class Bench:
         self, simulator: Any, device: Device, names: Sequence[str], catalog: Catalog | None = None
     ) -> None:
         self.simulator, self.device, self.catalog = simulator, device, dict(catalog or {})
-        self.chunk_size: int = getattr(simulator, "chunk_size", 64)
+        self.chunk_size: int = traits(simulator).chunk_size
         self.named = [name for name in names if structure_location(device, name)]
         self.numeric = [name for name in names if name not in self.named]
         self._variants: dict[tuple[Any, ...], _Variant] = {}
         found = [] if self.named else resolve(device, self.numeric)
         unset = {name for name, it in zip(self.numeric, found, strict=False) if it.value is None}
-        known = filter(None, map(Paths(device).get, self.numeric)) if self.named else found
-        self._changes_light = any(it.location[0] == "light" for it in known)
         self._optional = [name for name in self.numeric if self.named or name in unset]
 
     def engine(self) -> Engine:
@@ -88,9 +88,9 @@ class Bench:
         compute = require(self.simulator, method)
         count = len(next(iter(designs.values()), [0]))
         shape = (
-            (4, 1 + len(self.numeric))
+            (len(FIGURES), 1 + len(self.numeric))
             if method == "gradients"
-            else (4 if axis is None else len(axis),)
+            else (len(FIGURES) if axis is None else len(axis),)
         )
         parts: list[tuple[Any, Results]] = []
         errors: dict[int, str] = {}
@@ -102,45 +102,51 @@ class Bench:
                 rows, batch = rows[valid], batch[valid]
             if not len(rows):
                 continue
-            results = self._judged(batch, compute(batch)) if axis is None else compute(batch, axis)
+            arguments = (batch,) if axis is None else (batch, axis)
+            declared = self._declared if method == "simulate" else ()
+            results = checked(self.simulator, compute(*arguments), (len(rows), *shape), declared)
+            if axis is None:
+                self._judge(batch, results)
             if method == "gradients":
-                for column, (name, it) in enumerate(
-                    zip(variant.names, variant.parameters, strict=True), 1
-                ):
-                    results.values[:, :, column] *= it.slope(designs[name][rows])[:, None]
+                _to_given_units(results, variant, designs, rows)
             parts.append((rows, results))
         whole = Results.gathered((count, *shape), parts)
-        checked = whole.values[:, :, 0] if method == "gradients" else whole.values
-        for row in np.flatnonzero(~np.isfinite(checked).all(axis=1)).tolist():
+        numbers = whole.values[:, :, 0] if method == "gradients" else whole.values
+        for row in np.flatnonzero(~np.isfinite(numbers).all(axis=1)).tolist():
             errors.setdefault(row, "the simulator gave no number and no reason")
-        outputs = self._stated_power(whole) if axis is None else {}
+        outputs = self._complete(whole) if axis is None else whole.outputs
         return Results(whole.values, errors | whole.errors, outputs, whole.warnings)
+
+    @cached_property
+    def _declared(self) -> dict[str, str]:
+        return declared_outputs(self.simulator, self.device)
+
+    @cached_property
+    def outputs(self) -> dict[str, str]:
+        """The unit of each output besides the four figures."""
+        return self._declared | ({} if self._base_power is None else {"incident_power": "mW/cm²"})
+
+    def _complete(self, results: Results) -> dict[str, Floats]:
+        """Every output in one order, even if all designs failed."""
+        return {name: np.full(len(results), np.nan) for name in self.outputs} | results.outputs
 
     @cached_property
     def _base_power(self) -> float | None:
         """What the base device's PCE refers to [mW/cm²], if the simulator says."""
         return self.engine().incident_power
 
-    def _judged(self, batch: Batch, results: Results) -> Results:
-        """The results with the power that PCE refers to, and with impossible designs marked."""
-        power = results.outputs.get("incident_power")
-        if power is None and self._base_power is not None:
+    def _judge(self, batch: Batch, results: Results) -> None:
+        """Add the power that PCE refers to, and mark the impossible designs."""
+        if "incident_power" not in results.outputs:
+            if self._base_power is None:
+                return
             lamp = lamp_power(self.device.light)
             share = self._base_power / lamp if lamp else 1.0
             power = share * lamp_power(batch.view.light) + np.zeros(len(batch))
             results.outputs["incident_power"] = power
-        judges = getattr(self.simulator, "checks_detailed_balance", False)
-        if power is not None and (batch.device.light.generation or not judges):
-            figures = results.values if results.values.ndim == 2 else results.values[:, :, 0]
-            results.warnings = beyond_ideal_cell(batch, figures, power) | results.warnings
-        return results
-
-    def _stated_power(self, results: Results) -> dict[str, Floats]:
-        """The column `incident_power`, unless every design of the study has one sun."""
-        if self._base_power is None or (is_one_sun(self._base_power) and not self._changes_light):
-            return {}
-        unknown = np.full(len(results), np.nan)
-        return {"incident_power": results.outputs.get("incident_power", unknown)}
+        if batch.device.light.generation or not traits(self.simulator).checks_detailed_balance:
+            plain = results if results.values.ndim == 2 else results.without_derivatives()
+            results.warnings = beyond_ideal_cell(batch, plain) | results.warnings
 
     def refuse_unsearchable(self) -> None:
         """Refuse a search over a parameter that the simulated light does not follow."""
@@ -156,7 +162,7 @@ class Bench:
                 reason = "the device gives G(x), which would not follow the gap"
             elif place in (("light", "total_power"), ("light", "generation", "total")):
                 reason = "it would raise PCE with no change to the cell"
-            elif parameter and hasattr(self.simulator, "why_unsearchable"):
+            elif parameter and supports(self.simulator, "why_unsearchable"):
                 reason = self.simulator.why_unsearchable(self.device, parameter)
             if reason:
                 raise PvoptError(f'"{name}" cannot be searched over: {reason}.')
@@ -206,18 +212,10 @@ class Bench:
         return Batch(variant.device, variant.parameters, values)
 
 
-def bench_for(
-    simulator: SimulatorLike,
-    device: Device | None,
-    names: Sequence[str],
-    catalog: Catalog | None = None,
-) -> Bench:
-    """The bench for a simulator, which may be a learned one."""
-    simulator = create("simulator", simulator)
-    if hasattr(simulator, "emulate"):
-        from pvopt_core.study.simulation.emulation import EmulatedBench
-
-        return EmulatedBench(simulator, device, names, catalog)
-    if device is None:
-        raise PvoptError('the problem names no device. Add a line such as device = "cell.toml".')
-    return Bench(simulator, device, names, catalog)
+def _to_given_units(results: Results, variant: _Variant, designs: Columns, rows: Any) -> None:
+    """Turn derivatives by a parameter's own unit into those by the unit of its alias."""
+    for column, (name, it) in enumerate(zip(variant.names, variant.parameters, strict=True), 1):
+        slope = it.slope(designs[name][rows])
+        for output in results.named().values():
+            if output.ndim == 2:
+                output[:, column] *= slope

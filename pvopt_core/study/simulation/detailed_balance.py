@@ -6,20 +6,20 @@ each design's own absorptance judges more sharply, and says so with `checks_deta
 
 import numpy as np
 
-from pvopt_core.arrays import Floats
 from pvopt_core.device.batch import Batch
 from pvopt_core.device.junctions import junctions, narrowest_gap
 from pvopt_core.device.light import SpectralTable
 from pvopt_core.device.sunlight import standard_spectrum, step_absorber
+from pvopt_core.results import Results
 
 _GAPS = np.arange(0.05, 5.0, 0.01)  # eV
 _BAND_TAIL = 0.1  # eV below its gap, down to which a table may absorb strongly
 _MARGIN = 1.02  # tables of one spectrum differ by about this much
 
 
-def beyond_ideal_cell(batch: Batch, figures: Floats, incident_power: Floats) -> dict[int, str]:
+def beyond_ideal_cell(batch: Batch, results: Results) -> dict[int, str]:
     """Why designs beat every ideal absorber with their narrowest gap or a wider one, by row."""
-    device, count = batch.view, len(batch)
+    device, count, incident_power = batch.view, len(batch), results["incident_power"]
     light, gap = device.light, narrowest_gap(device) + np.zeros(count)
     spectrum, advice = standard_spectrum(), ""
     if light.generation is None:
@@ -34,12 +34,13 @@ def beyond_ideal_cell(batch: Batch, figures: Floats, incident_power: Floats) -> 
         power = step_absorber(_GAPS[:, None], spectrum, light.suns, device.temperature)[1]
         best_above = np.broadcast_to(np.maximum.accumulate(power[::-1])[::-1], (len(_GAPS), count))
         most_power = best_above[np.searchsorted(_GAPS, gap, "right") - 1, np.arange(count)]
-    bounds = [(2, "Jsc", "mA/cm²", most_jsc)]
+    bounds = [(results["jsc"], "Jsc", "mA/cm²", most_jsc)]
     if len(junctions(batch.device)) < 3:  # a tandem has two, and a reversed one between them
-        bounds.append((0, "PCE", "%", 100 * most_power / np.maximum(incident_power, 1e-300)))
+        most_pce = 100 * most_power / np.maximum(incident_power, 1e-300)
+        bounds.append((results["pce"], "PCE", "%", most_pce))
     return {
-        row: f"impossible: {name} is {figures[row, column]:.4g} {unit}, but detailed balance "
+        row: f"impossible: {name} is {values[row]:.4g} {unit}, but detailed balance "
         f"allows a gap of {gap[row]:.3g} eV at most {most[row]:.4g} {unit}{advice}"
-        for column, name, unit, most in bounds
-        for row in np.flatnonzero(figures[:, column] > _MARGIN * most + 1e-9).tolist()
+        for values, name, unit, most in bounds
+        for row in np.flatnonzero(values > _MARGIN * most + 1e-9).tolist()
     }

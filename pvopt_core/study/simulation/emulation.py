@@ -1,6 +1,5 @@
 """Use a learned model as a simulator, but only where it was trained."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -9,20 +8,21 @@ from typing import Any
 import numpy as np
 
 from pvopt_core.arrays import Columns, Floats
+from pvopt_core.capabilities import traits
 from pvopt_core.device.paths import Location, Paths, substituted
 from pvopt_core.device.stack import Device
 from pvopt_core.errors import PvoptError, did_you_mean
 from pvopt_core.protocols import Emulator
-from pvopt_core.registry import create, recorded_simulator
 from pvopt_core.results import FIGURES, Engine, Results
 from pvopt_core.study.loading.changes import Catalog
 from pvopt_core.study.simulation.bench import Bench, require
+from pvopt_core.study.simulation.outputs import checked
+from pvopt_core.study.simulation.stand_ins import recorded_physics
 
 _ROUNDING = 1e-9
+_LEAST_CHUNK = 4096
 _GREATEST_FIGURES = np.array([100.0, np.inf, np.inf, 100.0])
 _LABELS = {"description", "material_name", "shown_as", "metal_name"}
-
-log = logging.getLogger("pvopt")
 
 
 def outside(name: str, trained: Mapping[str, Any], values: Any) -> dict[int, str]:
@@ -69,7 +69,7 @@ class EmulatedBench(Bench):
             self.simulator, self.device, self.catalog = simulator, device, {}  # type: ignore[assignment]
         else:
             super().__init__(simulator, device, names, catalog)
-        self.chunk_size = getattr(simulator, "chunk_size", 4096)
+        self.chunk_size = max(traits(simulator).chunk_size, _LEAST_CHUNK)
         paths = Paths(device) if device else None
         known = {
             name: paths[name] for name in {*names, *self.domain.vary} if paths and name in paths
@@ -129,29 +129,26 @@ class EmulatedBench(Bench):
         parts = []
         if len(rows):
             results = self.simulator.emulate({name: it[rows] for name, it in columns.items()})
+            shape = (len(rows), len(FIGURES))
+            results = checked(self.simulator, results, shape, self._declared)
             results.values = np.clip(results.values, 0.0, _GREATEST_FIGURES)
             parts.append((rows, results))
         whole = Results.gathered((count, len(FIGURES)), parts)
         errors |= whole.errors
-        if self.device is None:
-            return Results(whole.values, errors)
-        parts = [
-            (rows, self._judged(self._batch(variant, designs, rows), Results(whole.values[rows])))
-            for rows, variant in self._groups(designs, count)
-        ]
-        whole = Results.gathered(whole.values.shape, parts)
-        return Results(whole.values, errors, self._stated_power(whole), whole.warnings)
+        outputs = self._complete(whole)
+        warnings: dict[int, str] = {}
+        for rows, variant in self._groups(designs, count) if self.device else ():
+            part = Results(whole.values[rows])
+            self._judge(self._batch(variant, designs, rows), part)
+            warnings |= {int(rows[row]): it for row, it in part.warnings.items()}
+            for name, column in part.outputs.items():
+                outputs[name][rows] = column
+        return Results(whole.values, errors, outputs, warnings)
 
     @cached_property
     def teacher(self) -> Any:
         """The simulator that checks the model: if possible, the one that made its table."""
-        name, options = self.domain.simulator or "drift", self.domain.simulator_options
-        try:
-            own = recorded_simulator({"name": name, "options": options})
-        except PvoptError as error:
-            log.warning("Checking the model with drift, because: %s", error)
-            return create("simulator", "drift")
-        return create("simulator", "scaps") if own is None or hasattr(own, "emulate") else own
+        return recorded_physics(self.domain.simulator, self.domain.simulator_options)
 
     def engine(self) -> Engine:
         """The model, under the light of its device."""

@@ -5,16 +5,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from pvopt_core.capabilities import supports
 from pvopt_core.device.junctions import junctions
 from pvopt_core.device.stack import Device
 from pvopt_core.errors import PvoptError
 from pvopt_core.registry import create
 from pvopt_core.results import Engine, Figures, RadiativeLimit
-from pvopt_core.study.loading.devices import DEFAULT_DEVICE, DeviceLike, load_device
+from pvopt_core.study.loading.devices import DeviceLike, load_device
 from pvopt_core.study.simulation.analyses import simulate
-from pvopt_core.study.simulation.assumptions import assumptions
 from pvopt_core.study.simulation.bench import SimulatorLike
 from pvopt_core.study.simulation.diagnosis import diagnose
+from pvopt_core.study.simulation.outputs import declared_outputs
+from pvopt_core.study.simulation.stand_ins import physics_with
 
 _ROUNDING = 1 + 1e-4
 _LOW_PCE, _LOW_SHARE = 2.0, 0.1
@@ -30,23 +32,32 @@ class Summary:
     limit: RadiativeLimit | None
     warnings: list[str]
     assumptions: list[str]
+    units: dict[str, str]
+    """The unit of each of the figures' further outputs."""
 
 
 def summarize(
-    device: DeviceLike = DEFAULT_DEVICE,
+    device: DeviceLike = None,
     *,
-    simulator: SimulatorLike = "drift",
+    simulator: SimulatorLike = None,
     figures: Figures | None = None,
 ) -> Summary:
     """Simulate a device, unless its `figures` are known, and compare with detailed balance."""
     device, simulator = load_device(device), create("simulator", simulator)
     engine = simulator.engine(device)
     figures = figures or simulate(device, simulator=simulator)
-    physics = simulator if hasattr(simulator, "radiative_limit") else create("simulator", "drift")
+    physics, limit = physics_with(simulator, "radiative_limit"), None
     # Junctions in series share the voltage, so the limit of one diode is not theirs.
-    limit = physics.radiative_limit(device) if len(junctions(device)) < 3 else None
+    if len(junctions(device)) < 3:
+        with suppress(
+            *[PvoptError] * (physics is not simulator)
+        ):  # a stand-in may lack its physics
+            limit = physics.radiative_limit(device)
     warnings = [f"{it[0].upper()}{it[1:]}." for it in _warnings(device, figures, limit, physics)]
-    return Summary(figures, engine, limit, warnings, list(assumptions(device)))
+    author = physics_with(simulator, "simulate")  # a learned model assumes what its teacher did
+    assumptions = list(author.assumptions(device)) if supports(author, "assumptions") else []
+    units = dict.fromkeys(figures.outputs, "") | declared_outputs(simulator, device)
+    return Summary(figures, engine, limit, warnings, assumptions, units)
 
 
 def _warnings(
@@ -60,6 +71,6 @@ def _warnings(
             f"and {limit.voc:.4g} V"
         )
     least = max(_LOW_PCE, _LOW_SHARE * limit.pce if limit else 0.0)
-    if device.light.intensity and figures.pce < least:
+    if device.light.intensity and figures.pce < least and supports(physics, "losses"):
         with suppress(PvoptError):  # a cell so odd that its profile cannot be solved
             yield f"this cell gives next to nothing: {diagnose(device, figures.pce, physics)}"

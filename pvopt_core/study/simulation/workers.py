@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeVar
 
+from pvopt_core.capabilities import traits
 from pvopt_core.errors import PvoptError
 from pvopt_core.registry import load_target, plugins
 
@@ -85,14 +86,14 @@ def workers(
 ) -> Iterator[Cluster]:
     """The cluster that `jobs` stands for."""
     if jobs is None:
-        jobs = usable_cores() if getattr(simulator, "parallel", False) else 1
+        jobs = usable_cores() if traits(simulator).parallel else 1
     if isinstance(jobs, Cluster):
         yield jobs
     elif isinstance(jobs, Executor):
         yield Cluster(jobs, usable_cores())
     elif isinstance(jobs, str):
         record = plugins().get("executor", jobs.partition("://")[0])
-        with load_target((record or plugins().find("executor", "dask")).target)(jobs) as cluster:
+        with load_target((record or plugins().default("executor").record).target)(jobs) as cluster:
             yield cluster
     elif not 1 <= jobs <= MAX_JOBS:
         raise PvoptError(f"jobs is {jobs}, but must be from 1 to {MAX_JOBS}.")

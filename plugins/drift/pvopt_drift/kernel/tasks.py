@@ -31,6 +31,7 @@ from pvopt_drift.layout import Cell, Job
 from pvopt_drift.records import (
     Balance,
     Fault,
+    Figures,
     Goal,
     Lanes,
     Many,
@@ -42,8 +43,8 @@ from pvopt_drift.records import (
 )
 
 _as_job, _as_terminals, _as_reports = viewer(Job), viewer(Terminals), viewer(Report)
-_as_balance = viewer(Balance)
-_TERMINAL_ROWS, _BALANCE_ROWS = rows(Terminals), rows(Balance)
+_as_balance, _as_figures = viewer(Balance), viewer(Figures)
+_TERMINAL_ROWS, _BALANCE_ROWS, _FIGURE_ROWS = rows(Terminals), rows(Balance), rows(Figures)
 _EXACT = 1e-6  # kT: the last Newton step where residuals or rates are read from the solution
 
 
@@ -84,9 +85,15 @@ def _write_figures(cell: Many[Cell], points: Any, working: Mask, results: Many[L
     voc = read(cell, points[OPEN_CIRCUIT], OPEN_CIRCUIT, zero) * given.kt
     power = read(cell, points[MAXIMUM_POWER], MAXIMUM_POWER, zero)
     power *= given.kt * given.charge * 1e3
-    results[0] = where(working, 100.0 * power / given.incident_power, 0.0)
-    results[1], results[2] = where(working, voc, 0.0), where(working, jsc, 0.0)
-    results[3] = where(working, 100.0 * power / (voc * jsc), 0.0)
+    peak = points[MAXIMUM_POWER]
+    voltage, current, conductance = junction(cell, peak)
+    change, series = last_step(cell, aim(cell, peak, MAXIMUM_POWER, zero)[0]), resistances(cell)[0]
+    vmp = (voltage + change - series * (current - conductance * change)) * given.kt
+    figures = _as_figures(results)
+    figures.pce = where(working, 100.0 * power / given.incident_power, 0.0)
+    figures.voc, figures.jsc = where(working, voc, 0.0), where(working, jsc, 0.0)
+    figures.ff = where(working, 100.0 * power / (voc * jsc), 0.0)
+    figures.vmp, figures.jmp = where(working, vmp, 0.0), where(working, power / vmp, 0.0)
 
 
 @formula
@@ -126,7 +133,7 @@ def _nudged_figures(job: Many[Job], pack: int, working: Mask, results: Many[Lane
             build_mesh(cell)
             illuminate(cell)
         solved = _correct_point(cell, 0), _correct_point(cell, 1), _correct_point(cell, 2)
-        _write_figures(cell, cell.saved_points, working, results + 4 * variant)
+        _write_figures(cell, cell.saved_points, working, results + _FIGURE_ROWS * variant)
         for goal in range(3):
             cell.saved_points[goal].bias, cell.saved_points[goal].flow = solved[goal]
 
@@ -208,9 +215,9 @@ def run(address: Any) -> None:
             working = find_figures(cell)
             _write_figures(cell, cell.saved_points, working, results)
             if job.balance:
-                find_balance(cell, _as_balance(results + 4))
+                find_balance(cell, _as_balance(results + _FIGURE_ROWS))
             if task == Task.GRADIENTS.value:
-                _nudged_figures(job, pack, working, results + (4 + _BALANCE_ROWS))
+                _nudged_figures(job, pack, working, results + (_FIGURE_ROWS + _BALANCE_ROWS))
         elif task == Task.CURRENTS.value:
             _currents(job, results)
         else:

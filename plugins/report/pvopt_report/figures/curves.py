@@ -92,9 +92,9 @@ def _figures_table(axes: Axes, figures: Mapping[str, pv.Figures], curves: Sequen
         wording.with_unit(pv.FIGURE_LABELS[name], pv.FIGURE_UNITS[name]) for name in pv.FIGURES
     ]
     known = list(figures.values())
-    if any(it.incident_power for it in known):
+    if any(it.unusual_power for it in known):
         names.append("Light (mW/cm²)")
-        rows.append([wording.number(it.incident_power or 100, 3) for it in known])
+        rows.append([wording.number(it.unusual_power or 100, 3) for it in known])
     if any(it.warning for it in known):
         names.append("Impossible")
         rows.append(["yes" if it.warning else "no" for it in known])

@@ -55,10 +55,10 @@ def merit(columns: Mapping[str, Any]) -> Listing:
         if figures
     ]
     shown = [it for it in columns.values() if it]
-    if any(getattr(it, "incident_power", None) for it in shown):
+    if any(getattr(it, "unusual_power", None) for it in shown):
         header.append("Incident power (mW/cm²)")
         for row, it in zip(rows, shown, strict=True):
-            row.append(number(getattr(it, "incident_power", None)))
+            row.append(number(getattr(it, "unusual_power", None)))
     for row, it in zip(rows, shown, strict=True):
         row[0] += " (impossible)" * bool(getattr(it, "warning", ""))
     remark = (
@@ -286,8 +286,13 @@ def _sheet(subject: Subject, sheet: Sheet) -> Findings:
     if "warning" in table.columns:
         found.warnings += _impossible(table.text("warning"))
     if subject.record and subject.device:
-        row = {name: table.text(name)[sheet.best] for name in pv.design_columns(subject.record)}
-        found.device, found.which = pv.recorded_design(subject.record, row), "the best design"
+        row = {
+            name: table.text(name)[sheet.best] for name in pv.toolkit.design_columns(subject.record)
+        }
+        found.device, found.which = (
+            pv.toolkit.recorded_design(subject.record, row),
+            "the best design",
+        )
         known = {name: it.values[sheet.best] for name, it in sheet.outputs.items()}
         if "incident_power" in table.columns:
             known["incident_power"] = table.numbers("incident_power")[sheet.best]

@@ -48,7 +48,10 @@ def _simulation(subject: Subject, engine: pv.Engine) -> Iterator[str]:
     if not (device := subject.device):
         yield f"The figures of merit were computed {tool}."
         return
-    varied, paths = pv.design_columns(subject.record) if subject.record else [], pv.Paths(device)
+    varied, paths = (
+        pv.toolkit.design_columns(subject.record) if subject.record else [],
+        pv.Paths(device),
+    )
     stack = _stack(subject, device, varied)
     places = {paths[name].location[0] for name in varied if name in paths}
     warmth = f" at {printed(device.temperature)} K" * ("temperature" not in places)

@@ -46,7 +46,7 @@ def is_result(name: str) -> bool:
     words = re.split(r"[\W_]+", name.lower())
     return bool(
         figure_of(name)
-        or name.lower().removeprefix("given_") in pv.RESULT_COLUMNS
+        or name.lower().removeprefix("given_") in pv.toolkit.RESULT_COLUMNS
         or set(words) & {*pv.FIGURES, "extracted"}
         or re.fullmatch(f"({_OTHER_RESULTS}){_UNIT}", _letters(name))
     )

@@ -1,0 +1,27 @@
+"""The one way to ask what a simulator can do. Its optional methods are in `protocols.py`."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Traits:
+    """A simulator's optional attributes, with what they are if it has none."""
+
+    chunk_size: int = 64
+    """The most designs in one call, and so the most that a stopped study repeats."""
+    parallel: bool = False
+    """Whether studies use every core unless told otherwise."""
+    starts_programs: bool = False
+    """Whether it runs other programs. No stored record can then call it up."""
+    checks_detailed_balance: bool = False
+    """Whether it gives `Results.warnings` itself, from each design's own absorptance."""
+
+
+def traits(simulator: object) -> Traits:
+    """The traits that a simulator declares."""
+    return Traits(**{name: getattr(simulator, name, it) for name, it in vars(Traits()).items()})
+
+
+def supports(backend: object, method: str) -> bool:
+    """Whether a backend has an optional method, such as `gradients` or `emulate`."""
+    return callable(getattr(backend, method, None))

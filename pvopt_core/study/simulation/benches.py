@@ -1,0 +1,26 @@
+"""Choose the bench for a simulator."""
+
+from collections.abc import Sequence
+
+from pvopt_core.capabilities import supports
+from pvopt_core.device.stack import Device
+from pvopt_core.errors import PvoptError
+from pvopt_core.registry import create
+from pvopt_core.study.loading.changes import Catalog
+from pvopt_core.study.simulation.bench import Bench, SimulatorLike
+from pvopt_core.study.simulation.emulation import EmulatedBench
+
+
+def bench_for(
+    simulator: SimulatorLike,
+    device: Device | None,
+    names: Sequence[str],
+    catalog: Catalog | None = None,
+) -> Bench:
+    """The bench for a simulator, which may be a learned one."""
+    simulator = create("simulator", simulator)
+    if supports(simulator, "emulate"):
+        return EmulatedBench(simulator, device, names, catalog)
+    if device is None:
+        raise PvoptError('the problem names no device. Add a line such as device = "cell.toml".')
+    return Bench(simulator, device, names, catalog)

@@ -1,0 +1,27 @@
+"""Plumbing that plugins share with the core. Users need none of it."""
+
+from pvopt_core.capabilities import supports, traits
+from pvopt_core.device.anchors import moves_tabulated_gap
+from pvopt_core.device.junctions import junctions
+from pvopt_core.device.sunlight import lamp_power
+from pvopt_core.results import RESULT_COLUMNS, is_one_sun, output_label
+from pvopt_core.study.batches.table_file import design_columns, recorded_design
+from pvopt_core.study.simulation.bench import require
+from pvopt_core.study.simulation.stand_ins import physics_with, recorded_physics, stand_in
+
+__all__ = [
+    "RESULT_COLUMNS",
+    "design_columns",
+    "is_one_sun",
+    "junctions",
+    "lamp_power",
+    "moves_tabulated_gap",
+    "output_label",
+    "physics_with",
+    "recorded_design",
+    "recorded_physics",
+    "require",
+    "stand_in",
+    "supports",
+    "traits",
+]
