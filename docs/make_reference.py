@@ -13,7 +13,7 @@ import pvopt_core as pv
 from pvopt_core.cli import main
 from pvopt_core.device.paths import quantities
 from pvopt_core.registry import BACKEND_KINDS
-from pvopt_core.study.problems.problem import Robustness, Tolerance
+from pvopt_core.study.problems.statement import Robustness, Tolerance
 
 FIRST_PARTY = sorted(path.name for path in (Path(__file__).parents[1] / "plugins").iterdir())
 FILE_TABLES = (

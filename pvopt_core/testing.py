@@ -14,6 +14,8 @@ import cloudpickle
 import numpy as np
 
 import pvopt_core as pv
+from pvopt_core.capabilities import supports
+from pvopt_core.study.simulation.outputs import declared_outputs
 
 _VARY = {
     "n.thickness": {"min": 0.1, "max": 1.1},
@@ -63,27 +65,42 @@ class Bowl(pv.Backend):
 
 
 def check_simulator(simulator: Any) -> None:
-    """Figures are consistent, independent of the batch, and the same on a worker."""
+    """Figures and outputs are consistent, independent of the batch, and the same on a worker."""
     simulator, device = pv.create("simulator", simulator), diode()
-    assert isinstance(simulator, pv.Simulator) and simulator.engine(device).name
+    assert supports(simulator, "simulate") and simulator.engine(device).name
     batch = pv.Batch.of(device, {"p.thickness": [0.2, 0.5, 1.0], "p.band_gap": [1.3, 1.4, 1.5]})
     results = simulator.simulate(batch)
     assert results.values.shape == (3, 4) and not results.errors, "three designs must succeed"
-    pce, voc, jsc, ff = results.values.T
+    pce, voc, jsc, ff = (results[name] for name in pv.FIGURES)
     assert (results.values > 0).all() and (ff < 100).all(), "figures are positive, and FF is in %"
     if power := simulator.engine(device).incident_power:
         np.testing.assert_allclose(pce, voc * jsc * ff / power, 2e-3, err_msg="PCE = Voc Jsc FF/P")
     alone = cloudpickle.loads(cloudpickle.dumps(simulator)).simulate(batch[1:2])
     np.testing.assert_array_equal(alone.values[0], results.values[1], "depends on its batch")
+    _check_outputs(simulator, device, results, alone)
     whole = simulator.simulate(pv.Batch(batch.design(2)))
     np.testing.assert_allclose(whole.values[0], results.values[2], 2e-3, err_msg="ignores values")
-    if isinstance(simulator, pv.CurveSimulator):
+    if supports(simulator, "currents"):
         ends = simulator.currents(batch[:1], np.array([0.0, voc[0]])).values[0]
         np.testing.assert_allclose(ends, [jsc[0], 0], atol=0.02 * jsc[0], err_msg="J-V curve")
-    if isinstance(simulator, pv.GradientSimulator):
-        slopes = simulator.gradients(batch).values
-        assert slopes.shape == (3, 4, 3)
-        np.testing.assert_allclose(slopes[:, :, 0], results.values, 1e-4, err_msg="gradients")
+    if supports(simulator, "gradients"):
+        found = simulator.gradients(batch)
+        assert found.values.shape == (3, 4, 3)
+        for name, column in found.without_derivatives().named().items():
+            assert found[name].shape in ((3,), (3, 3)), f"the derivatives of {name}"
+            np.testing.assert_allclose(column, results[name], 1e-4, err_msg=f"gradients: {name}")
+
+
+def _check_outputs(
+    simulator: Any, device: pv.Device, results: pv.Results, second: pv.Results
+) -> None:
+    """`second` holds the second design of `results`, simulated alone."""
+    units = declared_outputs(simulator, device)
+    assert units.keys() == results.outputs.keys(), "`outputs` must declare each further output"
+    for name, unit in units.items():
+        assert isinstance(unit, str), f"the unit of {name} must be a text"
+        assert np.shape(results[name]) == (3,) and np.isfinite(results[name]).all(), name
+        assert second[name][0] == results[name][1], f"{name} depends on its batch"
 
 
 class _Interrupted(BaseException):

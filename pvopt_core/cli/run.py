@@ -131,7 +131,7 @@ def _print(result: "pv.Run", summary: "pv.Summary | None") -> None:
             [[table[it][row].item() for it in ("trial", *names)] for row in shown],
             title,
         )
-    elif names[0] not in pv.FIGURES:
+    elif names[0] not in (*pv.FIGURES, *best.outputs):
         click.echo(f"\nObjective: {names[0]} = {terminal.show(*best.objectives.values())}")
     if summary:
         shared.print_caveats(summary)

@@ -102,7 +102,7 @@ def _settings(record: Record) -> Record:
 
 def _compare(recorded: Any, wanted: Any, place: str) -> None:
     if isinstance(recorded, dict) and isinstance(wanted, dict):
-        if place.endswith("vary.") and list(recorded) != list(wanted):
+        if place.endswith(("vary.", "variables.")) and list(recorded) != list(wanted):
             _compare(", ".join(recorded), ", ".join(wanted), place)
         for key in sorted(recorded.keys() | wanted.keys(), key=lambda it: (it != "name", it)):
             if key not in _INCIDENTAL:

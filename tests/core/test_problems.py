@@ -21,8 +21,8 @@ VARY = '[vary]\n"RbGeI3.thickness" = { min = 0.2, max = 0.8 }\n'
         ('[vary]\n"CuI.material" = {choices = ["NiO", "Cu2OO"]}', 'Did you mean "Cu2O"'),
         ('maximise = "pce"\n' + VARY, 'Did you mean "maximize"'),
         ('maximize = "pcee"\n' + VARY, 'Did you mean "pce"'),
-        ('maximize = "voc * jsc"\n' + VARY, "Only sums"),
-        ("constraints = [\"__import__('os').mkdir('x') <= 1\"]\n" + VARY, "Only sums"),
+        ('maximize = "voc jsc"\n' + VARY, "needs an operator"),
+        ("constraints = [\"__import__('os').mkdir('x') <= 1\"]\n" + VARY, "Allowed are numbers"),
         ('constraints = ["voc"]\n' + VARY, "needs one <= or >="),
         ('constraints = ["CuI.thickness <= 1"]\n' + VARY, "nothing that varies"),
         (VARY + '[tie]\n"CuI.thickness" = "voc"', "not results"),
@@ -35,7 +35,7 @@ VARY = '[vary]\n"RbGeI3.thickness" = { min = 0.2, max = 0.8 }\n'
 def test_a_bad_problem_names_its_file_and_cause(text, message, tmp_path):
     Path("problem.toml").write_text(HEAD + text)
     with pytest.raises(pv.PvoptError, match=f"problem.toml: .*{message}"):
-        pv.load_problem("problem.toml")
+        pv.load_problem("problem.toml", simulator=pv.create("simulator", "drift"))
     assert [path.name for path in tmp_path.iterdir()] == ["problem.toml"]
 
 

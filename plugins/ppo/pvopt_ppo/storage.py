@@ -53,7 +53,7 @@ class TrainedAgent:
     def check_fits(self, problem: pv.Problem) -> None:
         """Refuse a problem in which the agent's moves would mean something else."""
         own = self.card.problem
-        if list(problem.vary.items()) != list(own.vary.items()):
+        if list(problem.dimensions.items()) != list(own.dimensions.items()):
             raise pv.PvoptError(
                 f'the agent was trained on "{own.name}", whose parameters or ranges differ from '
                 f'those of "{problem.name}".'
@@ -61,7 +61,7 @@ class TrainedAgent:
 
     def write(self, folder: Path) -> None:
         """Write the agent into a folder. The card comes last, and marks it as whole."""
-        points = stored_models.probe_points(len(self.card.problem.vary))
+        points = stored_models.probe_points(len(self.card.problem.dimensions))
         with stored_models.whole_or_absent(folder):
             with stored_models.writing(folder / POLICY_FILE):
                 self.policy.save(folder)

@@ -108,13 +108,13 @@ def run_agent(
 
 
 def _start_point(problem: pv.Problem, base: pv.Floats, changes: Mapping[str, Any]) -> pv.Floats:
-    point, names = base.copy(), list(problem.vary)
+    point, names = base.copy(), list(problem.dimensions)
     places = {name.lower(): place for place, name in enumerate(names)}
     for name, value in changes.items():
         if (place := places.get(name.lower())) is None:
             hint = pv.did_you_mean(name, names) or f" It moves: {', '.join(names)}."
             raise pv.PvoptError(f'the agent does not move "{name}".{hint}')
-        dimension = problem.vary[names[place]]
+        dimension = problem.dimensions[names[place]]
         with pv.located(name):
             if problem.device and name in pv.Paths(problem.device):  # it reads units, as in 500nm
                 value = pv.Paths(pv.load_device(problem.device, {name: value}))[name].given

@@ -94,7 +94,7 @@ class Namer:
         self, device: pv.Device | None, problem: pv.Problem | None, record: dict[str, Any] | None
     ) -> None:
         self._paths = pv.Paths(device) if device else None
-        self._vary = problem.vary if problem else {}
+        self._vary = problem.dimensions if problem else {}
         varied = pv.toolkit.design_columns(record) if record else []
         self._labels = with_open_materials(device, varied).labels if device else {}
         known = (self._paths and self._paths.get(name) for name in varied)
@@ -133,8 +133,7 @@ class Namer:
     def objective(self, run: pv.Run, index: int, values: Any) -> Variable:
         """One of a run's objectives. A sum has a unit if all its terms share it."""
         words, unit = self.name_and_unit(run.objective_columns[index])
-        units = {self.name_and_unit(term)[1] for term in run.goals.objectives[index].weights}
-        unit = unit or (units.pop() if len(units) == 1 else "mixed units")
+        unit = unit or run.objective_unit(index) or "mixed units"
         plain = Variable(words, unit, np.asarray(values, float))
         dimension = self._vary.get(run.objective_columns[index])
         return replace(plain, log=isinstance(dimension, pv.Range) and dimension.log)

@@ -65,14 +65,16 @@ def _classical(method: str, problem: Problem, levels: int) -> Floats:
     """A factorial or response-surface design, on the faces of the unit cube."""
     import pydoe
 
-    dim = len(problem.vary)
-    counts = [len(it.choices) if isinstance(it, Choice) else levels for it in problem.vary.values()]
+    dim = len(problem.dimensions)
+    counts = [
+        len(it.choices) if isinstance(it, Choice) else levels for it in problem.dimensions.values()
+    ]
     if method == "factorial":
         if levels < 2:
             raise PvoptError("a factorial design needs at least 2 levels.")
         check_count(int(np.prod(counts, dtype=object)))
         return np.asarray(pydoe.fullfact(counts) / np.maximum(np.array(counts) - 1, 1))
-    if any(isinstance(it, Choice) for it in problem.vary.values()):
+    if any(isinstance(it, Choice) for it in problem.dimensions.values()):
         raise PvoptError(f"a {method} design cannot hold a choice. Use lhs, sobol or factorial.")
     if dim < (least := {"box-behnken": 3, "central-composite": 2}.get(method, 1)):
         raise PvoptError(f"a {method} design needs at least {least} parameters.")
@@ -113,7 +115,7 @@ def sample(
         raise PvoptError(f'no sampling method "{method}".{did_you_mean(method, METHODS)}')
     points: Points
     if method in ("lhs", "sobol"):
-        count, dim = DEFAULT_COUNT if n is None else int(n), len(problem.vary)
+        count, dim = DEFAULT_COUNT if n is None else int(n), len(problem.dimensions)
         check_count(count)
         points = _latin_hypercube(count, dim, seed) if method == "lhs" else _sobol(dim, seed)
     else:
@@ -122,7 +124,8 @@ def sample(
         if n not in (None, count):
             raise PvoptError(f"a {method} design of this problem has {count:,} rows, not {n:,}.")
     goals = Goals(problem)
-    bench = bench_for(simulator, problem.device, [*problem.vary, *problem.tie], problem.catalog)
+    names = [*problem.vary, *problem.tie]
+    bench = bench_for(simulator, problem.device, names, problem.catalog, problem.tie)
     bench.refuse_unsearchable()
     settings = {"n": count, "method": method, "levels": levels, "seed": seed}
     record = make_record("sample", bench, **settings, problem=problem)

@@ -60,7 +60,7 @@ def summarize_table(frames: Iterator[pl.DataFrame], paths: dict[str, Path]) -> T
 def design_columns(record: Record) -> list[str]:
     """The columns that a study varied or tied."""
     if "problem" in record:
-        return [*record["problem"]["vary"], *record["problem"]["tie"]]
+        return [it for key in ("vary", "variables", "tie") for it in record["problem"].get(key, ())]
     return list(record.get("vary") or record.get("columns", ()))
 
 
@@ -70,7 +70,8 @@ def recorded_design(record: Record, row: Mapping[str, Any]) -> Device | None:
     if not holder.get("device"):
         return None
     stored = _Stored.parse({"device": holder["device"], "catalog": holder.get("catalog", {})})
-    cells = {name: row[name] for name in design_columns(record) if row[name] not in (None, "")}
+    names = [name for name in design_columns(record) if name not in holder.get("variables", ())]
+    cells = {name: row[name] for name in names if row[name] not in (None, "")}
     return changed(stored.device, cells, stored.catalog)
 
 

@@ -170,8 +170,8 @@ def _up_to_voc(curve: Measurement) -> Measurement:
 
 def _search(curves: _Curves, seed: int) -> list[estimation.Solution]:
     """Local minima from the best of many random designs, the lowest first."""
-    goals, dim = curves.goals, len(curves.goals.vary)
-    own = [it.coordinate(goals.given(name)) for name, it in goals.vary.items()]
+    goals, dim = curves.goals, len(curves.goals.dimensions)
+    own = [it.coordinate(goals.given(name)) for name, it in goals.dimensions.items()]
     points = np.vstack(
         [own, np.random.default_rng(seed).random((_SCREENED_PER_PARAMETER * dim, dim))]
     )

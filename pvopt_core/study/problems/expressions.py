@@ -1,90 +1,110 @@
-"""Weighted sums such as `A.thickness + 2 * B.thickness`. They are parsed, never run as code."""
+"""Arithmetic on named columns, with its derivatives."""
 
-import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
-from pvopt_core.errors import PvoptError
-from pvopt_core.files.units import parse_quantity
+import numpy as np
 
-MAX_LENGTH = 2000
-_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_LENGTH_UNIT = "(?:nm|um|µm|μm|mm|cm)"
-_FACTOR = re.compile(rf"({_NUMBER})\s*\*\s*")
-_CONSTANT = re.compile(rf"{_NUMBER}\s*{_LENGTH_UNIT}?")
-_SCALED = re.compile(rf"(.*?)\s*([*/])\s*({_NUMBER})")
+
+class Operation(NamedTuple):
+    """A function, and its derivative by each argument."""
+
+    apply: Callable[..., Any]
+    derivatives: Callable[..., tuple[Any, ...]]
+    arguments: int = 2
+
+
+OPERATIONS = {
+    "+": Operation(np.add, lambda a, b: (1.0, 1.0)),
+    "-": Operation(np.subtract, lambda a, b: (1.0, -1.0)),
+    "*": Operation(np.multiply, lambda a, b: (b, a)),
+    "/": Operation(np.divide, lambda a, b: (1 / b, -a / b**2)),
+    "**": Operation(np.power, lambda a, b: (b * a ** (b - 1), a**b * np.log(a))),
+    "negative": Operation(np.negative, lambda a: (-1.0,), 1),
+    "sqrt": Operation(np.sqrt, lambda a: (0.5 / np.sqrt(a),), 1),
+    "exp": Operation(np.exp, lambda a: (np.exp(a),), 1),
+    "log": Operation(np.log, lambda a: (1 / a,), 1),
+    "log10": Operation(np.log10, lambda a: (1 / (a * np.log(10)),), 1),
+    "abs": Operation(np.abs, lambda a: (np.sign(a),), 1),
+    "min": Operation(np.minimum, lambda a, b: (1.0 * (a <= b), 1.0 * (a > b))),
+    "max": Operation(np.maximum, lambda a, b: (1.0 * (a >= b), 1.0 * (a < b))),
+}
+
+
+class Column(NamedTuple):
+    """A reference to the values with this name."""
+
+    name: str
+
+
+Step = float | Column | str
+"""A number, a column, or the key of an operation."""
 
 
 @dataclass(frozen=True)
-class Linear:
-    """`constant + Σ weight × name`."""
+class Expression:
+    """Steps in postfix order: each operation takes the results of the steps before it."""
 
-    weights: dict[str, float] = field(default_factory=dict)
-    constant: float = 0.0
+    steps: tuple[Step, ...]
 
-    def __call__(self, values: Mapping[str, Any]) -> Any:
-        return self.constant + self.change(values)
+    @classmethod
+    def number(cls, value: float) -> Self:
+        """A constant."""
+        return cls((float(value),))
 
-    def change(self, values: Mapping[str, Any]) -> Any:
-        """The sum without its constant, which also turns the names' derivatives into its own."""
-        return sum(weight * values[name] for name, weight in self.weights.items())
+    @classmethod
+    def column(cls, name: str, factor: float = 1.0) -> Self:
+        """`factor` times a column."""
+        return cls((Column(name),) if factor == 1 else (factor, Column(name), "*"))
 
-    def plus(self, other: "Linear", factor: float = 1.0) -> "Linear":
-        """`self + factor × other`."""
-        weights = dict(self.weights)
-        for name, weight in other.weights.items():
-            weights[name] = weights.get(name, 0.0) + factor * weight
-        return Linear(weights, self.constant + factor * other.constant)
+    def combined(self, operation: str, other: "Expression") -> "Expression":
+        """The operation applied to this expression and another."""
+        return Expression((*self.steps, *other.steps, operation))
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that it uses."""
+        return list(dict.fromkeys(it.name for it in self.steps if isinstance(it, Column)))
+
+    @property
+    def is_sum(self) -> bool:
+        """Whether it is linear in its columns, as far as two points can tell."""
+        first, second = (
+            self.derivatives({name: start + rank for rank, name in enumerate(self.names)})
+            for start in (1.5, 40.5)
+        )
+        return first == second
+
+    def __call__(self, columns: Mapping[str, Any]) -> Any:
+        """Its value; NaN or infinite where it is undefined."""
+        return self._evaluate(columns, differentiate=False)[0]
+
+    def derivatives(self, columns: Mapping[str, Any]) -> dict[str, Any]:
+        """Its partial derivative by each column that it uses."""
+        return self._evaluate(columns, differentiate=True)[1]
+
+    def _evaluate(
+        self, columns: Mapping[str, Any], differentiate: bool
+    ) -> tuple[Any, dict[str, Any]]:
+        stack: list[tuple[Any, dict[str, Any]]] = []
+        with np.errstate(all="ignore"):
+            for step in self.steps:
+                if isinstance(step, Column):
+                    stack.append((np.asarray(columns[step.name], float), {step.name: 1.0}))
+                elif isinstance(step, float):
+                    stack.append((np.float64(step), {}))
+                else:
+                    operation = OPERATIONS[step]
+                    values, inner = zip(*stack[-operation.arguments :], strict=True)
+                    chained = _chain(operation.derivatives(*values), inner) if differentiate else {}
+                    stack[-operation.arguments :] = [(operation.apply(*values), chained)]
+        return stack[0]
 
 
-Lookup = Callable[[str], Linear | None]
-
-
-def has_length(text: str) -> bool:
-    """Whether a constant in `text` carries a unit of length."""
-    return bool(re.search(rf"\d\s*{_LENGTH_UNIT}\s*($|[-+<>≤≥])", text))
-
-
-def parse_sum(text: str, lookup: Lookup, explain: Callable[[str], str]) -> Linear:
-    """Read a sum. `lookup` gives what a name stands for; `explain` says why it gave None."""
-    if len(text) > MAX_LENGTH:
-        raise PvoptError(f"is longer than the limit of {MAX_LENGTH} characters.")
-    total, rest = Linear(), text.strip()
-    if not rest:
-        raise PvoptError("a side is empty.")
-    while rest:
-        sign = -1.0 if rest[0] == "-" else 1.0
-        rest = (rest[1:] if rest[0] in "+-" else rest).strip()
-        # A layer's name may hold + or -, so a term is the longest stretch that makes sense.
-        ends = [*(match.start() for match in re.finditer(r"[-+]", rest)), len(rest)][:8]
-        terms = ((end, _term(rest[:end].strip(), lookup)) for end in reversed(ends))
-        end, term = next(((end, term) for end, term in terms if term), (0, None))
-        if term is None:
-            raise PvoptError(
-                f"{explain(_FACTOR.sub('', re.split(r' [-+] ', rest)[0]).strip())} "
-                "Only sums of numbers and of names times numbers are allowed."
-            )
-        total, rest = total.plus(term, sign), rest[end:]
+def _chain(outer: tuple[Any, ...], inner: tuple[dict[str, Any], ...]) -> dict[str, Any]:
+    total: dict[str, Any] = {}
+    for factor, derivatives in zip(outer, inner, strict=True):
+        for name, derivative in derivatives.items():
+            total[name] = total.get(name, 0.0) + factor * derivative
     return total
-
-
-def _term(text: str, lookup: Lookup) -> Linear | None:
-    if _CONSTANT.fullmatch(text):
-        return Linear(constant=parse_quantity(text, "µm"))
-    factor = 1.0
-    if match := _FACTOR.match(text):
-        factor, text = float(match[1]), text[match.end() :]
-    if (match := _SCALED.fullmatch(text)) and float(match[3]):
-        factor, text = factor * float(match[3]) ** (1 if match[2] == "*" else -1), match[1]
-    named = lookup(text)
-    return named and Linear().plus(named, factor)
-
-
-def parse_inequality(text: str, lookup: Lookup, explain: Callable[[str], str]) -> Linear:
-    """Read `a <= b` or `a >= b` as a sum that is positive where it is broken."""
-    parts = re.split(r"(<=|>=|≤|≥|<|>)", text)
-    if len(parts) != 3:
-        raise PvoptError("needs one <= or >=.")
-    left, right = (parse_sum(side, lookup, explain) for side in parts[::2])
-    return left.plus(right, -1) if parts[1][0] in "<≤" else right.plus(left, -1)

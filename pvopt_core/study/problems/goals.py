@@ -1,90 +1,102 @@
-"""A problem's ties, objectives and constraints, checked and turned into sums."""
+"""A problem's ties, objectives and constraints, checked and ready to evaluate."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 
 from pvopt_core.arrays import Columns, Floats
 from pvopt_core.device.paths import Paths
-from pvopt_core.errors import PvoptError, did_you_mean, located
-from pvopt_core.results import FIGURES
+from pvopt_core.errors import PvoptError, located
+from pvopt_core.results import FIGURES, RESULT_COLUMNS
 from pvopt_core.study.loading.changes import resolve, restructured, structure_location
-from pvopt_core.study.problems.expressions import Linear, has_length, parse_inequality, parse_sum
+from pvopt_core.study.problems.expressions import Expression
+from pvopt_core.study.problems.functions import Function
+from pvopt_core.study.problems.names import TOTAL_THICKNESS, Scope
+from pvopt_core.study.problems.parsing import (
+    FUNCTIONS,
+    has_length,
+    parse_expression,
+    parse_inequality,
+)
+from pvopt_core.study.problems.scores import ScoreLayout
 from pvopt_core.study.problems.space import Choice
+from pvopt_core.study.problems.statement import Statement
+from pvopt_core.study.simulation.outputs import RESERVED_NAMES
 
-if TYPE_CHECKING:
-    from pvopt_core.study.problems.problem import Problem
-
-_TYPICAL_FIGURES = {"pce": 20.0, "voc": 1.0, "jsc": 25.0, "ff": 80.0}
+Goal = Expression | Function
 
 
 class Goals:
-    """Maps the unit cube to designs, and designs with their figures to objectives."""
+    """Maps the unit cube to designs, and holds what is computed from designs and their outputs."""
 
-    def __init__(self, problem: "Problem") -> None:
-        self.vary, self.device, self._catalog = problem.vary, problem.device, problem.catalog
-        self.paths = Paths(self.device) if self.device else None
-        self.swapped = {
-            structure_location(self.device, name) for name in self.vary if self.device
-        } - {None}
-        self._numeric = [
-            name for name, it in self.vary.items() if not isinstance(it.extremes[0], str)
-        ]
-        self._check_dimensions([*problem.tie])
-        self.ties: dict[str, Linear] = {}
-        self._pending = list(problem.tie)
-        for name, text in problem.tie.items():
-            with located(f'tie "{name}"'):
-                tie = parse_sum(text, self._lookup, self._explain)
-                if tie.weights.keys() & set(FIGURES):
-                    raise PvoptError("a parameter can follow other parameters, not results.")
-                self._check_lengths(text, [name])
-            self.ties[name] = tie
-            self._numeric.append(self._pending.pop(0))
+    def __init__(self, problem: Statement) -> None:
+        self.dimensions, self.device = problem.dimensions, problem.device
+        self._problem, self.paths = problem, Paths(self.device) if self.device else None
+        self._check_dimensions()
+        self._check_variables()
+        swapped = (structure_location(self.device, it) for it in problem.vary if self.device)
+        numeric = [name for name, it in problem.vary.items() if not isinstance(it.extremes[0], str)]
+        self._scope = Scope(
+            self.device,
+            self.paths,
+            variables=list(problem.variables),
+            columns=numeric,
+            later_ties=list(problem.tie),
+            swapped=set(filter(None, swapped)),
+        )
+        self.ties = {name: self._tie(name, text) for name, text in problem.tie.items()}
+        tolerances = problem.robust.tolerances if problem.robust else ()
+        self.nominal = {name: self._nominal(name) for name in tolerances}
+        self.total_thickness = self._scope.known(TOTAL_THICKNESS)
+        self.outputs = self._scope.outputs = list[str]()
+        aims = {str(it): it for it in (*problem.maximize, *problem.minimize)}
         self.signs = np.array(list(problem.objectives.values()))
-        self.objectives = [self._parsed(parse_sum, "objective", it) for it in problem.objectives]
-        constraints = [
-            self._parsed(parse_inequality, "constraint", it) for it in problem.constraints
+        self.objectives = [
+            self._goal(parse_expression, "objective", aims.get(it, it)) for it in problem.objectives
         ]
-        middle = self.designs(np.full((1, len(self.vary)), 0.5))
-        typical = {name: abs(float(middle[name][0])) for name in self._numeric} | _TYPICAL_FIGURES
-
-        def size(linear: Linear) -> float:
-            return (
-                sum(abs(weight) * typical[name] for name, weight in linear.weights.items()) or 1.0
-            )
-
-        self.scales = np.array([size(objective) for objective in self.objectives])
-        self.constraints = [Linear().plus(it, 1 / size(it)) for it in constraints]
-        self.nominal: dict[str, Linear] = {}
-        for name in problem.robust.tolerances if problem.robust else ():
-            with located(f'tolerance "{name}"'):
-                if (nominal := self._lookup(name)) is None or name.lower() in (
-                    *FIGURES,
-                    "total_thickness",
-                ):
-                    raise PvoptError(self._explain(name))
-            self.nominal[name] = nominal
+        self.constraints = [
+            self._goal(parse_inequality, "constraint", it) for it in problem.constraints
+        ]
+        goals = [*self.objectives, *self.constraints]
+        self.functions = [it for it in goals if isinstance(it, Function)]
+        self.layout = ScoreLayout(len(self.objectives), len(self.constraints))
+        self._check_usage()
 
     def designs(self, points: Floats) -> Columns:
-        """The varied and tied parameters at points of the unit cube."""
-        columns = zip(self.vary.items(), points.T, strict=True)
+        """The varied parameters, the variables and the tied parameters, at points of the cube."""
+        columns = zip(self.dimensions.items(), points.T, strict=True)
         designs = {name: dimension.values(unit) for (name, dimension), unit in columns}
         for name, tie in self.ties.items():
             designs[name] = tie(designs) + np.zeros(len(points))
         return designs
 
     def slopes(self, designs: Columns) -> Columns:
-        """For each numeric parameter, its derivative along each axis, shape (designs, dim)."""
-        axes = np.eye(len(self.vary))
+        """For each column of `designs`, its derivative along each axis, shape (designs, dim)."""
+        axes = np.eye(len(self.dimensions))
         slopes = {
             name: dimension.slope(designs[name])[:, None] * axis
-            for (name, dimension), axis in zip(self.vary.items(), axes, strict=True)
+            for (name, dimension), axis in zip(self.dimensions.items(), axes, strict=True)
         }
         for name, tie in self.ties.items():
-            slopes[name] = tie.change(slopes) + np.zeros((len(designs[name]), len(axes)))
+            slopes[name] = slope_of(tie, designs, slopes)
         return slopes
+
+    def uses_results(self, goal: Goal) -> bool:
+        """Whether an objective or a constraint depends on what is simulated."""
+        return isinstance(goal, Function) or bool({*FIGURES, *self.outputs} & set(goal.names))
+
+    def match_outputs(self, given: Iterable[str]) -> dict[str, str]:
+        """For each further output that the problem uses, the simulator's spelling of it."""
+        spellings = {name.lower(): name for name in given}
+        for name in self.outputs:
+            if name.lower() not in spellings:
+                offered = tuple(spellings.values())
+                listed = ", ".join([*FIGURES, *offered])
+                raise PvoptError(
+                    f"{self._scope.explain(name, offered)} The simulator gives {listed}."
+                )
+        return {name: spellings[name.lower()] for name in self.outputs}
 
     def given(self, name: str) -> Any:
         """The base device's own value of a parameter, if it has one."""
@@ -103,71 +115,88 @@ class Goals:
         """The unit of a parameter; empty if it has none."""
         return self.paths[name].unit if self.paths and name in self.paths else ""
 
-    def _parsed(self, parse: Any, kind: str, text: str) -> Linear:
-        with located(f'{kind} "{text[:80]}"'):
-            linear: Linear = parse(text, self._lookup, self._explain)
-            if not any(linear.weights.values()):
+    def _tie(self, name: str, text: str) -> Expression:
+        with located(f'tie "{name}"'):
+            if name in self.dimensions:
+                raise PvoptError("it varies already.")
+            tie = parse_expression(text, self._scope)
+            if set(tie.names) & set(FIGURES):
+                raise PvoptError("a parameter can follow other parameters, not results.")
+            self._check_lengths(text, [name])
+        self._scope.columns.append(self._scope.later_ties.pop(0))
+        return tie
+
+    def _nominal(self, name: str) -> Expression:
+        """The value that a tolerance scatters."""
+        nominal = self._scope.known(name)
+        if nominal is None or name.lower() in (*FIGURES, TOTAL_THICKNESS):
+            raise PvoptError(f'tolerance "{name}": {self._scope.explain(name)}')
+        return nominal
+
+    def _goal(self, parse: Callable[[str, Scope], Expression], kind: str, aim: Any) -> Goal:
+        if isinstance(aim, Function):
+            return aim
+        with located(f'{kind} "{aim[:80]}"'):
+            expression = parse(aim, self._scope)
+            if not expression.names:
                 raise PvoptError("depends on nothing that varies.")
-            self._check_lengths(text, linear.weights)
-        return linear
+            self._check_lengths(aim, [it for it in expression.names if it not in self.outputs])
+        return expression
 
     def _check_lengths(self, text: str, names: Iterable[str]) -> None:
         """A constant such as `500nm` becomes µm, so everything beside it must be in µm."""
         if has_length(text) and any(self.unit(name) != "µm" for name in names):
             raise PvoptError("a unit can be typed only beside thicknesses.")
 
-    def _check_dimensions(self, tied: list[str]) -> None:
+    def _check_dimensions(self) -> None:
+        vary, tied = self._problem.vary, list(self._problem.tie)
         if self.device is None:
             return
-        numeric = [name for name in self.vary if not structure_location(self.device, name)]
+        numeric = [name for name in vary if not structure_location(self.device, name)]
         for name, parameter in zip(numeric, resolve(self.device, numeric + tied), strict=False):
             with located(f'vary "{name}"'):
-                for value in self.vary[name].extremes:
+                for value in vary[name].extremes:
                     if isinstance(value, str):
                         raise PvoptError(f'"{value}" is not a number.')
                     if not parameter.quantity.allows(native := float(parameter.native(value))):
                         raise PvoptError(f"a bound {parameter.quantity.complaint(native)}.")
-        for name in self.vary.keys() - set(numeric):
+        for name in vary.keys() - set(numeric):
             with located(f'vary "{name}"'):
-                if not isinstance(self.vary[name], Choice):
+                if not isinstance(vary[name], Choice):
                     raise PvoptError('needs a list of names, such as { choices = ["A", "B"] }.')
-                for choice in self.vary[name].extremes:
+                for choice in vary[name].extremes:
                     resolve(
-                        restructured(self.device, {name: choice}, self._catalog),
+                        restructured(self.device, {name: choice}, self._problem.catalog),
                         numeric + tied,
                         [name],
                     )
 
-    def _lookup(self, name: str) -> Linear | None:
-        """What a name in a sum stands for: a figure, a varying column or a constant."""
-        if name.lower() in FIGURES:
-            return Linear({name.lower(): 1.0})
-        if name in self._numeric:
-            return Linear({name: 1.0})
-        if self.device is None or self.paths is None:
-            return None
-        if name.lower() == "total_thickness":
-            total = Linear()
-            for layer in self.device.layers:
-                total = total.plus(self._lookup(f"{layer.name}.thickness") or Linear())
-            return total
-        if name not in self.paths:
-            return None
-        wanted = self.paths[name]
-        for column in (*self._numeric, *self._pending):
-            if (varied := self.paths[column]).location == wanted.location:
-                if column in self._pending:
-                    raise PvoptError(f'"{name}" is tied further down. Put its tie first.')
-                if varied.reciprocal != wanted.reciprocal:
-                    raise PvoptError(f'"{name}" varies as "{column}": use that name.')
-                ratio = varied.scale / wanted.scale
-                return Linear({column: 1 / ratio if varied.reciprocal else ratio})
-        if wanted.location[:2] in self.swapped and wanted.location[-1] != "thickness":
-            raise PvoptError(f'"{name}" changes with a choice, so it cannot be used here.')
-        if wanted.given is None:
-            raise PvoptError(f'"{name}" has no value in the device.')
-        return Linear(constant=wanted.given)
+    def _check_variables(self) -> None:
+        for name, dimension in self._problem.variables.items():
+            with located(f'variable "{name}"'):
+                if name in self._problem.vary or name in (self.paths or ()):
+                    raise PvoptError("is a parameter. List it under [vary], or rename it.")
+                taken = (*RESERVED_NAMES, *RESULT_COLUMNS, *FUNCTIONS)
+                if not name.isidentifier() or name.lower() in taken:
+                    raise PvoptError("needs a name of its own, of letters, digits and underscores.")
+                if isinstance(dimension.extremes[0], str):
+                    raise PvoptError("must be a number.")
 
-    def _explain(self, name: str) -> str:
-        known = [*FIGURES, "total_thickness", *self._numeric, *(self.paths or ())]
-        return f'no figure or parameter "{name[:80]}".{did_you_mean(name, known)}'
+    def _check_usage(self) -> None:
+        if self.functions:  # they may use any variable
+            return
+        expressions = [*self.ties.values(), *self.objectives, *self.constraints]
+        used = {name for it in expressions if isinstance(it, Expression) for name in it.names}
+        for name in self._problem.variables:
+            if name not in used:
+                raise PvoptError(f'variable "{name}": no tie, objective or constraint uses it.')
+
+
+def slope_of(expression: Expression, columns: Columns, slopes: Columns) -> Floats:
+    """An expression's derivative along each axis, given those of the columns that it uses."""
+    terms = (
+        np.reshape(derivative, (-1, 1)) * slopes[name]
+        for name, derivative in expression.derivatives(columns).items()
+    )
+    with np.errstate(invalid="ignore"):
+        return sum(terms, np.zeros_like(next(iter(slopes.values()))))

@@ -2,94 +2,42 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import model_validator
 
-from pvopt_core.arrays import Floats
 from pvopt_core.capabilities import supports
 from pvopt_core.device.light import Spectrum
 from pvopt_core.device.paths import Paths
-from pvopt_core.device.quantities import Number
 from pvopt_core.device.slips import refuse_slip_values
 from pvopt_core.device.stack import Device
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.files.stored import check_format, read_json
 from pvopt_core.files.text import parse_number, read_toml
 from pvopt_core.protocols import Domain
-from pvopt_core.schema import Frozen
-from pvopt_core.study.loading.changes import Catalog, look_up, structure_location, under_swap
+from pvopt_core.study.loading.changes import look_up, structure_location, under_swap
 from pvopt_core.study.loading.device_data import device_from_data
 from pvopt_core.study.loading.devices import load_device, locate
-from pvopt_core.study.problems.space import Choice, Dimension, Range, typed_bounds
+from pvopt_core.study.problems.goals import Goals
+from pvopt_core.study.problems.space import Choice, Range, typed_bounds
+from pvopt_core.study.problems.statement import Statement, Tolerance
+from pvopt_core.study.simulation.outputs import declared_outputs
 
-PROBLEM_FORMAT = 1
-MAX_DIMENSIONS = 500
-
-Texts = Annotated[
-    tuple[str, ...],
-    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
-    Field(max_length=100),
-]
+PROBLEM_FORMAT = 2
 
 
-class Tolerance(Frozen):
-    """One standard deviation of a process: give exactly one of the three."""
-
-    absolute: Number | None = Field(None, gt=0, description="In the parameter's unit")
-    relative: Number | None = Field(None, gt=0, le=0.3, description="A fraction of its value")
-    factor: Number | None = Field(None, gt=1, description="A factor, for a log-normal spread")
-
-    @model_validator(mode="after")
-    def _one_kind(self) -> Self:
-        if sum(value is not None for _, value in self) != 1:
-            raise ValueError("give one of absolute, relative and factor")
-        return self
-
-    def apply(self, values: Floats, deviations: Floats) -> Floats:
-        """The values that lie `deviations` standard deviations from the nominal ones."""
-        if self.factor:
-            return values * self.factor**deviations
-        return values + deviations * (self.absolute or np.abs(values) * (self.relative or 0))
-
-
-class Robustness(Frozen):
-    """Judge a design by the cells that a real process would make of it."""
-
-    statistic: Literal["mean", "worst-decile"] = "mean"
-    samples: int = Field(64, ge=8, le=10_000, description="Cells simulated for each design")
-    tolerances: dict[str, Tolerance] = Field(min_length=1)
-
-
-class Problem(Frozen):
+class Problem(Statement):
     """What to vary and what to aim for. With no aim given, PCE is maximised."""
-
-    name: str = "problem"
-    description: str = ""
-    device: Device | None = Field(None, description="Only a model of a bare table needs none")
-    vary: dict[str, Dimension] = Field(min_length=1, max_length=MAX_DIMENSIONS)
-    maximize: Texts = ()
-    minimize: Texts = ()
-    constraints: Texts = Field((), description='Such as "voc >= 1.0"')
-    tie: dict[str, str] = Field(default_factory=dict, description="Parameters that follow others")
-    robust: Robustness | None = None
-    catalog: Catalog = Field(
-        default_factory=dict,
-        description="Filled in on loading: the materials and metals chosen from",
-    )
-
-    @property
-    def objectives(self) -> dict[str, float]:
-        """Each objective, with the sign that turns it into a loss."""
-        signs = dict.fromkeys(self.maximize, -1.0) | dict.fromkeys(self.minimize, 1.0)
-        return signs or {"pce": -1.0}
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
-        from pvopt_core.study.problems.goals import Goals
-
-        for both in {it.lower() for it in self.maximize} & {it.lower() for it in self.minimize}:
+        if not self.dimensions:
+            raise ValueError("nothing varies. List parameters under [vary]")
+        highest, lowest = (
+            {str(it).lower() for it in aims} for aims in (self.maximize, self.minimize)
+        )
+        for both in highest & lowest:
             raise ValueError(f'"{both}" cannot be both maximised and minimised')
         try:
             Goals(self)
@@ -140,9 +88,8 @@ def load_problem(
                 f"is a device, but a problem is needed. `pvopt init {label}` writes one."
             )
         fixed = _flat(data.pop("set", {}), "set") | dict(changes or {})
-        data["vary"] = _flat(
-            data.get("vary", {}), "vary", {*Range.model_fields, *Choice.model_fields}
-        )
+        for key in ("vary", "variables"):
+            data[key] = _flat(data.get(key, {}), key, {*Range.model_fields, *Choice.model_fields})
         data["tie"] = _flat(data.get("tie", {}), "tie")
         if isinstance(robust := data.get("robust"), dict) and "tolerances" in robust:
             tolerances = _flat(robust["tolerances"], "tolerances", set(Tolerance.model_fields))
@@ -161,7 +108,10 @@ def load_problem(
                 device, fixed, spectrum=spectrum, spectrum_units=spectrum_units
             )
             _fit_to_device(data, fixed, folder)
-        return Problem.parse(data)
+        problem = Problem.parse(data)
+        if supports(simulator, "outputs") and (goals := Goals(problem)).outputs:
+            goals.match_outputs(declared_outputs(simulator, problem.device))
+        return problem
 
 
 def _number_or_name(value: Any) -> Any:

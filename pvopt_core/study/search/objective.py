@@ -5,7 +5,7 @@ import numpy as np
 from pvopt_core.arrays import Floats
 from pvopt_core.errors import BudgetSpent, PvoptError
 from pvopt_core.protocols import Losses
-from pvopt_core.results import FIGURES, Results
+from pvopt_core.results import Results
 from pvopt_core.study.problems.problem import ProblemLike, load_problem
 from pvopt_core.study.problems.scoring import Scorer
 from pvopt_core.study.problems.space import Choice
@@ -30,20 +30,23 @@ class StudyObjective:
         progress: Progress | None = None,
     ) -> None:
         goals = scorer.goals
-        self.problem, self.budget, self.dim = scorer.problem, budget, len(goals.vary)
+        self.problem, self.budget, self.dim = scorer.problem, budget, len(goals.dimensions)
         self.n_objectives, self.n_constraints = len(goals.objectives), len(goals.constraints)
         self.has_gradients = scorer.has_gradients
-        self.start = np.array([it.coordinate(goals.start(name)) for name, it in goals.vary.items()])
+        self.start = np.array(
+            [it.coordinate(goals.start(name)) for name, it in goals.dimensions.items()]
+        )
         self.choices = tuple(
-            len(it.choices) if isinstance(it, Choice) else 0 for it in goals.vary.values()
+            len(it.choices) if isinstance(it, Choice) else 0 for it in goals.dimensions.values()
         )
         self.evaluations = self.rehearsals = 0
         self.journal = journal or Journal()
         self._scorer, self._cluster, self._progress = scorer, cluster or Cluster(), progress
+        self._layout = goals.layout
         self._replay = Replay(self.journal.entries)
         single = self.n_objectives == 1
-        self._weights = np.ones(1) if single else 1 / goals.scales
-        self._size = float(goals.scales @ self._weights)
+        self._weights = np.ones(1) if single else 1 / scorer.scales
+        self._size = float(scorer.scales @ self._weights)
         self._worst_values, self._worst_scalar = np.zeros(self.n_objectives), 0.0
 
     @property
@@ -60,8 +63,8 @@ class StudyObjective:
         if not self.has_gradients:
             raise PvoptError("this simulator and problem give no gradients.")
         scores = self._scores(points, gradients=True)
-        slopes = np.where(np.c_[scores.sound()], scores.values[:, self._scorer.width :], 0.0)
-        slopes = np.nan_to_num(slopes).reshape(len(scores), -1, self.dim)
+        slopes = self._layout.derivatives(np.where(np.c_[scores.sound()], scores.values, 0.0))
+        slopes = np.nan_to_num(slopes, posinf=0.0, neginf=0.0)
         slopes[:, : self.n_objectives] *= self._scorer.goals.signs[:, None]
         return self._losses(scores), slopes
 
@@ -91,7 +94,7 @@ class StudyObjective:
     def _scores(self, points: Floats, gradients: bool) -> Results:
         wanted = self._in_cube(points)
         points, parts, done = wanted[: self.remaining], [], 0
-        width = self._scorer.width + gradients * len(self._scorer.sums) * self.dim
+        width = self._layout.width(gradients * self.dim)
         while self._replay and done < len(points):
             if entry := self._replay.matching(points[done:], width):
                 parts.append(self._count(entry))
@@ -118,9 +121,8 @@ class StudyObjective:
 
     def _losses(self, results: Results) -> Losses:
         scores = np.where(np.c_[results.sound()], results.values, np.nan)
-        first_constraint = len(FIGURES) + self.n_objectives
-        values = scores[:, len(FIGURES) : first_constraint] * self._scorer.goals.signs
-        violations = scores[:, first_constraint : self._scorer.width].copy()
+        values = self._layout.objectives(scores) * self._scorer.goals.signs
+        violations = self._layout.violations(scores).copy()
         failed = np.isnan(values).any(axis=1)
         penalty = _PENALTY * self._size * np.maximum(violations, 0).sum(axis=1)
         scalar = values @ self._weights + penalty
@@ -128,7 +130,7 @@ class StudyObjective:
         self._worst_scalar = float(scalar[~failed].max(initial=self._worst_scalar))
         self._worst_values = np.fmax(self._worst_values, np.fmax.reduce(values, axis=0))
         scalar[failed] = self._worst_scalar + 0.1 * self._size
-        values[failed] = self._worst_values + 0.1 * self._scorer.goals.scales
+        values[failed] = self._worst_values + 0.1 * self._scorer.scales
         violations[failed] = 1.0
         return Losses(scalar, values, violations, failed)
 

@@ -3,14 +3,17 @@
 import logging
 import time
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from pvopt_core.capabilities import traits
 from pvopt_core.errors import BudgetSpent, PvoptError
 from pvopt_core.files.stored import Record
 from pvopt_core.registry import create, describe
-from pvopt_core.results import Figures
+from pvopt_core.results import FIGURES, Figures, Results
 from pvopt_core.study.loading.changes import announce_swap
 from pvopt_core.study.problems.problem import ProblemLike, load_problem
 from pvopt_core.study.problems.scoring import Scorer
@@ -89,14 +92,35 @@ def optimize(
 def _reopen(folder: Path, scorer: Scorer) -> Run:
     """The run in a folder. Unfinished trials that were not judged are simulated again."""
     run = load_run(folder)
+    width = scorer.goals.layout.width()
+    _check_functions(run, scorer)
     slow = traits(scorer.bench.simulator).starts_programs
     if run.outcome is None and not slow and not all(entry.judged for entry in run.entries):
         entries = (
-            Entry(it.points, scorer.score(it.points, it.scores.values.shape[1] > scorer.width))
+            Entry(it.points, scorer.score(it.points, it.scores.values.shape[1] > width))
             for it in run.entries
         )
         write_journal(folder / JOURNAL_FILE, entries)
     return run
+
+
+def _check_functions(run: Run, scorer: Scorer) -> None:
+    """A function's code is not stored, so it must prove to be the same on the recorded trials."""
+    if not scorer.goals.functions or not run.entries:
+        return
+    if scorer.robust:  # its samples are not recorded
+        stored = run.entries[0].scores
+        again = scorer.score(run.entries[0].points)
+    else:
+        stored = Results.joined([it.scores for it in run.entries])
+        results = replace(stored, values=stored.values[:, : len(FIGURES)].copy())
+        again = scorer.reduce(scorer.goals.designs(run.points), results)
+    if not np.allclose(again.values, stored.values, rtol=1e-6, atol=1e-9, equal_nan=True):
+        names = " or ".join(map(str, scorer.goals.functions))
+        raise PvoptError(
+            f"{run.folder}: cannot resume: the function {names} no longer gives what it gave for "
+            "the recorded trials."
+        )
 
 
 def _figures_or_none(what: str, device: Any, simulator: Any) -> Figures | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.files.stored import Record, read_json
-from pvopt_core.results import FIGURES, Figures
+from pvopt_core.results import Figures
 from pvopt_core.study.problems.problem import Problem
 from pvopt_core.study.search.journal import JOURNAL_FILE, read_journal
 from pvopt_core.study.search.runs import CONFIRMED_FILE, RESULT_FILE, Outcome, Run
@@ -48,8 +48,8 @@ def _outcome(result: Record) -> Outcome:
 
 def _misfit(run: Run) -> str:
     """How the journal does not fit the record; empty if it does."""
-    dim, sums = len(run.problem.vary), len(run.goals.objectives) + len(run.goals.constraints)
-    widths = len(FIGURES) + sums, len(FIGURES) + sums * (1 + dim)
+    dim = len(run.problem.dimensions)
+    widths = run.goals.layout.width(), run.goals.layout.width(dim)
     for number, entry in enumerate(run.entries, 1):
         if entry.points.shape[1] != dim or entry.scores.values.shape[1] not in widths:
             return f"line {number} of {JOURNAL_FILE} does not fit the problem in run.json"

@@ -12,9 +12,10 @@ from pvopt_core.arrays import Columns, Floats, to_pandas
 from pvopt_core.device.stack import Device
 from pvopt_core.errors import PvoptError
 from pvopt_core.files.stored import Record, write_json
-from pvopt_core.results import FIGURES, Figures, Results
+from pvopt_core.results import FIGURE_UNITS, Figures, Results
 from pvopt_core.study.loading.changes import changed
 from pvopt_core.study.loading.devices import BEST_FILE, save_device
+from pvopt_core.study.problems.expressions import Expression
 from pvopt_core.study.problems.goals import Goals
 from pvopt_core.study.problems.problem import Problem
 from pvopt_core.study.problems.space import Range
@@ -80,12 +81,12 @@ class Run:
     def points(self) -> Floats:
         """Every trial in the unit cube."""
         return np.concatenate(
-            [np.empty((0, len(self.problem.vary))), *(it.points for it in self.entries)]
+            [np.empty((0, len(self.problem.dimensions))), *(it.points for it in self.entries)]
         )
 
     @cached_property
     def _scores(self) -> Results:
-        width = len(FIGURES) + len(self.goals.objectives) + len(self.goals.constraints)
+        width = self.goals.layout.width()
         parts = (replace(it.scores, values=it.scores.values[:, :width]) for it in self.entries)
         return Results.joined([Results(np.empty((0, width))), *parts])
 
@@ -124,12 +125,12 @@ class Run:
         return sum(len(it.points) for it in self.entries if it.scores.values.shape[1] > width)
 
     def _objectives(self, scores: Results) -> Floats:
-        return scores.values[:, len(FIGURES) :][:, : len(self.goals.objectives)]
+        return self.goals.layout.objectives(scores.values)
 
     def _losses_by(self, scores: Results) -> Floats:
         """Infinite for a design that failed, is impossible or breaks a constraint."""
         objectives = self._objectives(scores)
-        violations = scores.values[:, len(FIGURES) + len(self.goals.objectives) :]
+        violations = self.goals.layout.violations(scores.values)
         allowed = (violations <= _FEASIBLE).all(axis=1) & ~np.isnan(objectives).any(axis=1)
         return np.where(np.c_[allowed & scores.sound()], objectives * self.goals.signs, np.inf)
 
@@ -140,7 +141,7 @@ class Run:
     @cached_property
     def ranking(self) -> NDArray[np.intp]:
         """The rows of `trials` that have figures, from the best down, feasible ones first."""
-        violations = self._scores.values[:, len(FIGURES) + len(self.goals.objectives) :]
+        violations = self.goals.layout.violations(self._scores.values)
         losses = self._objectives(self._scores) * self.goals.signs
         excess = np.maximum(violations - _FEASIBLE, 0).sum(axis=1)
         order = np.lexsort([*losses.T[::-1], excess, ~self._scores.sound()])
@@ -185,14 +186,13 @@ class Run:
     @cached_property
     def best_device(self) -> Device | None:
         """The best design as a device; None for a model of a bare table."""
-        return self.problem.device and changed(
-            self.problem.device, self.best.design, self.problem.catalog
-        )
+        design = {it: self.best.design[it] for it in (*self.problem.vary, *self.problem.tie)}
+        return self.problem.device and changed(self.problem.device, design, self.problem.catalog)
 
     @property
     def on_bounds(self) -> dict[str, str]:
         """The parameters of the best design that ended on their `"min"` or `"max"`."""
-        point = zip(self.problem.vary.items(), self.points[self.best.number - 1], strict=True)
+        point = zip(self.problem.dimensions.items(), self.points[self.best.number - 1], strict=True)
         return {
             name: "min" if unit < 0.5 else "max"
             for (name, dimension), unit in point
@@ -219,7 +219,7 @@ class Run:
         for name, values in zip(self.objective_columns, objectives, strict=True):
             columns.setdefault(name, values)
         if self.confirmed is not None:
-            simulated = zip(FIGURES, self._trusted.values.T, strict=False)
+            simulated = self._trusted.named().items()
             columns |= {f"simulated_{name}": values for name, values in simulated}
             checked = self._trusted.columns()
             remarks["warning"] = np.where(
@@ -229,18 +229,26 @@ class Run:
             columns["feasible"] = np.isfinite(self._losses[:, 0])
         return columns | remarks
 
+    def objective_unit(self, index: int) -> str:
+        """The unit of an objective that is a sum of terms in one unit; otherwise empty."""
+        goal = self.goals.objectives[index]
+        if not isinstance(goal, Expression) or not goal.is_sum:
+            return ""
+        outputs = FIGURE_UNITS | self.record.get("outputs", {})
+        known = {name.lower(): unit for name, unit in outputs.items()}
+        units = {known.get(name.lower(), self.goals.unit(name)) for name in goal.names}
+        return str(units.pop()) if len(units) == 1 else ""
+
     @property
     def objective_columns(self) -> list[str]:
         """The column of `trials` that holds each objective."""
         names = []
-        for name, linear in zip(self.problem.objectives, self.goals.objectives, strict=True):
-            spread = self.problem.robust and linear.weights.keys() & set(FIGURES)
-            name = name.lower() if name.lower() in FIGURES else name
-            names.append(
-                f"{self.problem.robust.statistic} {name}"
-                if self.problem.robust and spread
-                else name
-            )
+        outputs = {name.lower(): name for name in self._scores.named()}
+        for name, goal in zip(self.problem.objectives, self.goals.objectives, strict=True):
+            name = outputs.get(name.lower(), name)
+            if self.problem.robust and self.goals.uses_results(goal):
+                name = f"{self.problem.robust.statistic} {name}"
+            names.append(name)
         return names
 
     def to_pandas(self) -> "pd.DataFrame":

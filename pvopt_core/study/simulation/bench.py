@@ -64,6 +64,9 @@ class Bench:
     A column holds numbers, or names of materials or metals. NaN or "" changes nothing.
     """
 
+    tied: tuple[str, ...] = ()
+    """The columns that are computed, and in which NaN therefore fails a design."""
+
     def __init__(
         self, simulator: Any, device: Device, names: Sequence[str], catalog: Catalog | None = None
     ) -> None:
@@ -93,7 +96,11 @@ class Bench:
             else (len(FIGURES) if axis is None else len(axis),)
         )
         parts: list[tuple[Any, Results]] = []
-        errors: dict[int, str] = {}
+        errors = {
+            row: f'the tie "{name}" has no value here'
+            for name in self.tied
+            for row in np.flatnonzero(np.isnan(designs[name])).tolist()
+        }
         for rows, variant in self._groups(designs, count):
             batch = self._batch(variant, designs, rows)
             if faults := batch.faults(always_joint=bool(self.named)):

@@ -127,7 +127,7 @@ def _run(run: pv.Run, namer: Namer, engines: Engines) -> Drawings:
     drawings: Drawings = {"history": partial(searches.history, run, objectives[0], allowed)}
     if run.found and len(objectives) > 1:
         drawings["pareto"] = partial(searches.pareto, run, objectives, allowed)
-    inputs = [namer.variable(name, columns[name]) for name in run.problem.vary]
+    inputs = [namer.variable(name, columns[name]) for name in run.problem.dimensions]
     best = run.best.number - 1 if run.found else None
     trial = Variable("Trial", "", columns["trial"])
     drawings |= _against(inputs, objectives[0], best, trial, allowed)

@@ -105,7 +105,7 @@ def _best_design(subject: Subject, run: pv.Run) -> Listing:
     rows = [
         [
             _label(subject, name),
-            _range(run.problem.vary.get(name)),
+            _range(run.problem.dimensions.get(name)),
             number(run.goals.start(name)),
             number(value),
             ended.get(name, ""),
@@ -121,7 +121,7 @@ def _best_design(subject: Subject, run: pv.Run) -> Listing:
             for name, value in scores
             if name not in pv.FIGURES
         ),
-        f"{len(ended)} of {len(run.problem.vary)} parameters ended on a bound: "
+        f"{len(ended)} of {len(run.problem.dimensions)} parameters ended on a bound: "
         "there the range set the value, and the cell may do better outside it."
         if ended
         else "No parameter ended on a bound.",

@@ -74,8 +74,10 @@ def _aims(subject: Subject) -> str:
         f"{'maximise' if sign < 0 else 'minimise'} " + _in_a_sentence(subject, name)
         for name, sign in problem.objectives.items()
     ]
-    limits = f", subject to {wording.listed(list(problem.constraints))}" * bool(problem.constraints)
-    return f"{_counted(len(problem.vary), 'parameter')} to {wording.listed(aims)}{limits}"
+    limits = f", subject to {wording.listed(list(map(str, problem.constraints)))}" * bool(
+        problem.constraints
+    )
+    return f"{_counted(len(problem.dimensions), 'parameter')} to {wording.listed(aims)}{limits}"
 
 
 def _problem_rules(problem: pv.Problem) -> Iterator[str]:
@@ -149,7 +151,7 @@ def _study(subject: Subject) -> Iterator[str]:
         seed = f" (seed {record['seed']})" * (record["method"] in ("lhs", "sobol"))
         yield (
             f"The study drew {_counted(record['n'], 'design')} from {_SAMPLING[record['method']]} "
-            f"over {_counted(len(problem.vary), 'parameter')}{seed}."
+            f"over {_counted(len(problem.dimensions), 'parameter')}{seed}."
         )
     elif kind == "sweep":
         axes = [

@@ -85,6 +85,10 @@ def _fit(record: dict[str, Any], folder: Path) -> Iterator[str]:
 
 def _arguments(record: dict[str, Any], path: Path) -> Iterator[str]:
     kind = record["kind"]
+    problem = record.get("problem", {})
+    aims = [it for key in ("maximize", "minimize", "constraints") for it in problem.get(key, ())]
+    if not all(isinstance(it, str) for it in aims):
+        raise _MadeInPython
     file = path / f"{kind}.json" if path.is_dir() else path.with_name(f"{path.name}.json")
     yield from ("simulate" if kind == "designs" else kind, file.as_posix())
     if kind == "run":

@@ -40,9 +40,9 @@ def recipe_of(source: Any, table: pv.Table) -> Recipe:
         device = problem.device if problem else pv.Device.parse(record.get("device", {}))
     columns = list(record.get("vary") or record.get("columns") or ())
     if problem:
-        columns, tied = list(problem.vary), set(problem.tie)
+        columns, tied = list(problem.dimensions), set(problem.tie)
         if record.get("n") == len(table):  # a table that was cut may no longer fill its ranges
-            ranges = problem.vary
+            ranges = problem.dimensions
     paths = pv.Paths(device) if device else ()
     added = [it for it in table.columns if table.label(it) in paths and it not in {*columns, *tied}]
     if added or not set(columns) <= set(table.columns):
