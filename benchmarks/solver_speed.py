@@ -128,7 +128,7 @@ def main() -> None:
     )
     reference = 0.0
     for device in (cell, *others):
-        nodes = edge_counts(Stack(device, drift.conventions))[:, 0] + 1
+        nodes = edge_counts(Stack(device, drift.conventions, drift.optics))[:, 0] + 1
         levels = [
             max(1, sum(1 if it.distribution == "single" else it.levels for it in layer.defects))
             for layer in device.layers

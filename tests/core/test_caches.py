@@ -12,7 +12,7 @@ import pytest
 
 from pvopt_core import caching
 from pvopt_core.sources import source_digests
-from pvopt_drift import native
+from pvopt_drift.compiler import native
 
 MODULE = """
 from pvopt_core.caching import cached_jit
@@ -26,8 +26,7 @@ def double(x):
 def test_the_default_is_the_user_s_cache(monkeypatch, tmp_path):
     monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     monkeypatch.setattr(caching, "user_cache_path", lambda name, **_: tmp_path / name)
-    monkeypatch.setattr(native, "_compile", lambda machine: b"code")
-    native._object_code(None, "kernel.bin")
+    native._object_code("kernel.bin", lambda: b"code")
     assert [it.name for it in (tmp_path / "pvopt").iterdir()] == ["kernel.bin"]
 
 
@@ -47,16 +46,15 @@ def test_numba_writes_nothing_beside_the_source(can_be_written):
 def test_the_solver_runs_without_a_cache_and_says_so(monkeypatch, caplog):
     Path("cache").touch()
     monkeypatch.setenv("NUMBA_CACHE_DIR", "cache")
-    monkeypatch.setattr(native, "_compile", lambda machine: b"code")
     monkeypatch.setattr(logging.getLogger("pvopt"), "handlers", [caplog.handler])
-    assert native._object_code(None, "kernel.bin") == b"code"
+    assert native._object_code("kernel.bin", lambda: b"code") == b"code"
     assert "Set NUMBA_CACHE_DIR" in caplog.text
 
 
 def test_another_numba_compiles_again(monkeypatch):
-    before = native._digest()
+    before = native._digest("", [])
     monkeypatch.setattr(native, "version", lambda name: "0.0")
-    assert native._digest() != before
+    assert native._digest("", []) != before
 
 
 def test_no_module_asks_numba_for_its_own_cache():

@@ -1,8 +1,5 @@
 """What must hold of every result, and the capabilities' agreement with one another."""
 
-import logging
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -13,7 +10,7 @@ from hypothesis import strategies as st
 import pvopt_core as pv
 import pvopt_drift
 from pvopt_core import testing
-from pvopt_drift import native, solver
+from pvopt_drift import solver
 
 CIRCUIT = {"series_resistance": 4, "shunt_resistance": 300}
 
@@ -146,15 +143,19 @@ def test_a_mirror_image_lit_from_the_back_is_the_same_cell(diode, cell, drift, f
 
 
 @pytest.mark.parametrize("bias", ["sc", "mpp", "oc", -1.0, 0.9])
-def test_losses_and_profiles_conserve_current(bias, stacks, drift, figures):
+def test_losses_and_profiles_conserve_current(bias, stacks, drift):
     device = stacks.every_feature()
     losses, profile = drift.losses(device, bias), drift.profile(device, bias)
     generated = np.trapezoid(profile["generation"], profile["x"] * 1e-4) * 1.602176634e-16
     assert losses["current"].sum() == pytest.approx(generated, rel=1e-6)
     shunt, collected = losses["current"][-2:]
     assert profile["jn"] + profile["jp"] == pytest.approx(collected + shunt, abs=1e-8)
-    known = {"sc": figures(device)[2], "oc": 0}
-    assert collected == pytest.approx(known.get(bias, collected), abs=1e-4)
+    results = drift.simulate(pv.Batch(device))
+    voltage = {"sc": 0, "mpp": results.outputs["vmp"][0], "oc": results.values[0, 1]}.get(
+        bias, bias
+    )
+    on_the_curve = drift.currents(pv.Batch(device), np.array([voltage])).values[0, 0]
+    assert collected == pytest.approx(on_the_curve, rel=1e-5, abs=1e-4)
 
 
 def test_cells_without_photovoltage_give_zeros(cell, diode, figures):
@@ -181,7 +182,7 @@ def test_far_reverse_and_forward_bias(drift):
 
 def test_an_unconverged_design_is_a_failure_with_a_reason(diode, drift, monkeypatch):
     monkeypatch.setattr(
-        solver, "LADDER", [solver.LADDER[0]._replace(iterations=1, light_tolerance=0)]
+        solver, "FALLBACKS", [solver.FALLBACKS[0]._replace(iterations=1, light_tolerance=0)]
     )
     results = drift.simulate(pv.Batch(diode()))
     assert np.isnan(results.values).all() and "did not converge" in results.errors[0]
@@ -197,20 +198,3 @@ def test_bad_requests_are_refused(diode, drift):
         drift.quantum_efficiency(pv.Batch(diode()), np.array([0.0]))
     with pytest.raises(pv.PvoptError, match="not a voltage"):
         drift.profile(diode(), "voc")
-
-
-def test_a_compiled_solver_starts_without_numba(diode, figures):
-    figures(diode())
-    script = "import sys, pvopt_core as pv; pv.simulate(); sys.exit('numba' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
-
-
-def test_a_damaged_cache_is_compiled_again_with_a_notice(tmp_path, monkeypatch, caplog):
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(native, "_compile", lambda machine: b"code")
-    with caplog.at_level(logging.INFO, "pvopt"):
-        for damaged in (False, True, False):
-            assert native._object_code(None, "kernel.bin") == b"code"
-            if damaged:
-                (tmp_path / "pvopt" / "kernel.bin").write_bytes(b"torn")
-    assert caplog.text.count("compiling") == 2

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Conventions:
-    """What a solver takes for granted. The defaults are CODATA 2018."""
+    """The constants and rules of a solver. The defaults are CODATA 2018."""
 
     name: str = "pvopt drift-diffusion"
     """The engine's name, as users see it."""
@@ -18,7 +18,7 @@ class Conventions:
     mobility_exponent: float = 0.0
     """µ ∝ T^exponent, for layers that give none."""
     absorbs_deep_in_gap: bool = False
-    """Whether a table makes pairs far below the gap, where nothing is emitted in return."""
+    """Whether a table makes pairs far below the gap, where there is no matching emission."""
     tables_follow_gap: bool = True
     """Whether an absorption table moves with a change of gap, and must reach the gap."""
     cutoffs_reduce_power: bool = False

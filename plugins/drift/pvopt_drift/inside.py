@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 import pvopt_core as pv
+from pvopt_drift.compiler.language import rows
 from pvopt_drift.conventions import Conventions
 from pvopt_drift.optics.generation import CM
-from pvopt_drift.records import Report, Terminals, rows
+from pvopt_drift.records import ProfileRow, Terminals
 
 
 @dataclass(frozen=True)
@@ -18,14 +19,16 @@ class Solution:
     device: pv.Device
     conventions: Conventions
     terminals: Terminals
-    nodes: Report
+    nodes: ProfileRow
     """Each field is a column."""
 
     @classmethod
     def read(cls, device: pv.Device, conventions: Conventions, values: pv.Floats) -> "Solution":
         """From the kernel's results."""
         head, body = np.split(values, [rows(Terminals)])
-        return cls(device, conventions, Terminals(*head), Report(*body.reshape(-1, rows(Report)).T))
+        return cls(
+            device, conventions, Terminals(*head), ProfileRow(*body.reshape(-1, rows(ProfileRow)).T)
+        )
 
     @property
     def _kt(self) -> float:
@@ -53,7 +56,7 @@ class Solution:
             field[own] = -np.gradient(potential[own], nodes.position[own], edge_order=2)
             names[own] = layer.label
         recombination = nodes.defects + nodes.radiative + nodes.auger
-        # Differences of majority Fermi levels are lost in rounding, so currents come from balance.
+        # Differences of majority Fermi levels are lost in rounding, so use continuity instead.
         gain = nodes.generation - recombination
         in_front = np.diff(nodes.position, prepend=0.0) / 2 / nodes.width
         gained = np.cumsum(gain - nodes.interface) - gain * (1 - in_front) + nodes.interface

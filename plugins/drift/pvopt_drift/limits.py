@@ -12,7 +12,7 @@ from pvopt_drift.records import Balance, Conditions
 
 _ROUNDING = 1e-4
 _ABSORBER_RANGE = 0.6  # eV above the narrowest gap
-_LEAST_DEPARTURE = 1e-3  # eV
+_LEAST_GAP_CHANGE = 1e-3  # eV
 
 
 class Limits(NamedTuple):
@@ -29,8 +29,8 @@ def radiative_limits(voc: pv.Floats, balance: Balance, conditions: Conditions) -
     """Those of an ideal diode that collects all it absorbs: J = q [A − E (exp(qV/kT) − 1)].
 
     A and E are the absorbed flux and the flux emitted at equilibrium (Rau, Phys. Rev. B 76,
-    085303, 2007). A cell may lawfully exceed that Voc if a narrow gap is cut off from the voltage,
-    or junctions are in series. Each depth then emits only as far as its Fermi levels are split.
+    085303, 2007). A cell can exceed that Voc if the voltage does not lie across a narrow gap, or if
+    junctions are in series. Each depth then emits according to its own Fermi-level splitting.
     """
     absorbed, kt = balance.absorbed * conditions.lit, conditions.kt
     with np.errstate(all="ignore"):
@@ -42,7 +42,7 @@ def radiative_limits(voc: pv.Floats, balance: Balance, conditions: Conditions) -
 
 
 def beyond_limits(figures: pv.Floats, limits: Limits) -> dict[int, str]:
-    """Why designs beat detailed balance, by row."""
+    """Why designs exceed the radiative limit, by row."""
     warnings = {}
     for column, name, unit, most in ((1, "Voc", "V", limits.voc), (0, "PCE", "%", limits.pce)):
         values = figures[:, column]
@@ -66,8 +66,8 @@ def tables_left_behind(device: pv.Device, conventions: Conventions, count: int) 
     widest_absorber = reduce(np.minimum, gaps) + _ABSORBER_RANGE
     for layer, medium, gap in zip(device.layers, media, gaps, strict=True):
         for law, own in medium.pure_materials():
-            departure = medium.departure(law, own) - medium.gap_shift + 0 * medium.gaps()
-            moved = (departure.max(axis=(0, 1)) > _LEAST_DEPARTURE) & (gap < widest_absorber)
+            gap_change = medium.gap_change(law, own) - medium.gap_shift + 0 * medium.gaps()
+            moved = (gap_change.max(axis=(0, 1)) > _LEAST_GAP_CHANGE) & (gap < widest_absorber)
             for row in np.flatnonzero(np.broadcast_to(moved, count)).tolist():
                 warnings[row] = (
                     f"impossible: the gap of {layer.label} was widened, but under SCAPS's rules "

@@ -1,47 +1,29 @@
-"""The records that Python and the compiled kernel share.
-
-A `Lanes` field holds one number for each of the `LANES` designs that are solved side by side.
-These records are the physics; those of `layout` say where they are.
+"""The records of numbers that Python and the kernel share. Those of `layout` point to them.
 
 Inside the kernel, lengths are in cm, energies and voltages in kT, and currents in particles per
-cm² and second. Each `Vector` is (Poisson, electrons, holes), for the unknowns (ψ, Fn, Fp).
+cm² and second.
 """
 
 from enum import IntEnum
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
-LANES = 8
+from pvopt_drift.compiler.language import Lanes
 
-Lanes = Any
-Mask = Any
 Vector = tuple[Lanes, Lanes, Lanes]
+"""A node's unknowns (ψ, Fn, Fp), or its equations (Poisson, electrons, holes)."""
 Matrix = tuple[Vector, Vector, Vector]
-"""By rows."""
-
-T = TypeVar("T")
-
-
-class Many(int, Generic[T]):
-    """A pointer to records. In Python it is a row of the kernel's memory."""
-
-    def __getitem__(self, index: int) -> Any: ...
-    def __setitem__(self, index: int, value: Any) -> None: ...
-    def __getattr__(self, field: str) -> Any: ...
-    def __setattr__(self, field: str, value: Any) -> None: ...
-
-
-def rows(kind: Any) -> int:
-    """How many `Lanes` a field or a record holds."""
-    if hasattr(kind, "_fields"):
-        return sum(map(rows, kind.__annotations__.values()))
-    return {Vector: 3, Matrix: 9}.get(kind, 1)
+"""A row for each equation, and a column for each unknown."""
+Sink = tuple[Vector, Matrix]
+"""What a node removes from each flux, with the derivatives by the node's unknowns."""
+EdgeTerm = tuple[Vector, Matrix, Matrix]
+"""A value, with its derivatives by the unknowns of the nodes in front of and behind an edge."""
 
 
 class Task(IntEnum):
     """What the kernel is asked for."""
 
     TRIAL = 0
-    """The figures that judge a mesh: a dark cell is given one sun."""
+    """The figures by which a mesh is chosen: a dark cell is given one sun."""
     FIGURES = 1
     GRADIENTS = 2
     CURRENTS = 3
@@ -72,14 +54,15 @@ class Fault(IntEnum):
     MESH = 8
 
 
-# What Python gives, in the device's own units but for lengths, which are in cm.
+# The inputs, in the device's own units except for lengths, which are in cm.
 
 
 class Conditions(NamedTuple):
     """What holds for the whole cell."""
 
     kt: Lanes
-    warmth: Lanes
+    """[eV]"""
+    relative_temperature: Lanes
     """T / 300 K"""
     charge: Lanes
     series_resistance: Lanes
@@ -89,18 +72,17 @@ class Conditions(NamedTuple):
     lit: Lanes
     incident_power: Lanes
     """[mW/cm²]"""
-    internal_reflectance: Lanes
 
 
-class Effort(NamedTuple):
-    """How carefully to solve: one rung of the ladder of fallbacks."""
+class Settings(NamedTuple):
+    """How carefully to solve: one of `solver.FALLBACKS`."""
 
     tolerance: Lanes
     """The largest last Newton step [kT] at a point that is reported."""
     rough_tolerance: Lanes
-    """The same, at a point on the way."""
+    """The same, at an intermediate point."""
     light_tolerance: Lanes
-    """The same, while the light is turned up."""
+    """The same, while the light is increased."""
     bias_step: Lanes
     """[kT]"""
     iterations: Lanes
@@ -108,8 +90,8 @@ class Effort(NamedTuple):
     """The logarithm of the share of the light that is switched on first."""
     largest_move: Lanes
     """Of the potential in one Newton step [kT]."""
-    anchor: Lanes
-    """See `kernel.newton._anchored`."""
+    regularisation: Lanes
+    """See `kernel.newton._regularised`."""
 
 
 class Material(NamedTuple):
@@ -127,16 +109,16 @@ class Material(NamedTuple):
     velocity_n: Lanes
     velocity_p: Lanes
     doping: Lanes
-    """Donors less acceptors."""
+    """Donors minus acceptors."""
     radiative: Lanes
     auger_n: Lanes
     auger_p: Lanes
     variation: Lanes
-    """How much tabulated properties have changed since the front edge; it draws nodes."""
+    """How much tabulated properties have changed since the front edge. The mesh follows it."""
 
 
 class Trap(NamedTuple):
-    """One defect level as one layer sees it. An interface has a pair: front side, then back."""
+    """One defect level, relative to one layer. An interface has a pair: front side, then back."""
 
     below_ec: Lanes
     density: Lanes
@@ -156,26 +138,11 @@ class Metal(NamedTuple):
     velocity_p: Lanes
 
 
-class Ray(NamedTuple):
-    """Light of one energy."""
-
-    flux: Lanes
-    """What enters the cell [cm⁻²s⁻¹]."""
-    far_reflectance: Lanes
-
-
-class GivenGeneration(NamedTuple):
-    """A row of G(x), such that the integral up to x is `offset + x rate / 2` between rows too."""
-
-    offset: Lanes
-    rate: Lanes
-
-
-# What the kernel works out.
+# What the kernel computes.
 
 
 class Level(NamedTuple):
-    """A trap's rate constants at the cell's temperature."""
+    """A trap's capture coefficients [cm³/s] and emission rates [1/s] at the cell's temperature."""
 
     density: Lanes
     capture_n: Lanes
@@ -210,18 +177,13 @@ class Node(NamedTuple):
     generation: Lanes
     """Pairs made within the node's width [cm⁻²s⁻¹]."""
     capacitance: Lanes
+    """ε kT / (q² h) [cm⁻²], for an edge of length h."""
     transfer_n: Lanes
     """D/h [cm/s]; across an interface, the logarithm of the thermionic flux at ψ + Fn = 0."""
     transfer_p: Lanes
-    state: Vector
-    tangent: Vector
-    """d state / d bias"""
-    step: Vector
-    """This node's Newton step is `step + follows × the next node's step`."""
-    follows: Matrix
 
 
-class Site(NamedTuple):
+class NodeDetails(NamedTuple):
     """What is needed of a node less often."""
 
     depth: Lanes
@@ -237,38 +199,65 @@ class Site(NamedTuple):
     emission: Lanes
     """Thermal photons that leave the cell from here at equilibrium [cm⁻²s⁻¹]."""
     collection: Lanes
-    """The chance that a pair made here reaches the terminals."""
+    """The probability that a pair made here reaches the terminals."""
 
 
-class Factors(NamedTuple):
-    """The rest of a node's share of the factorised Jacobian, kept for the adjoint."""
+class MeshNode(NamedTuple):
+    """What is interpolated when the nodes move."""
 
-    inverse: Matrix
-    feeds: Matrix
-    """Minus the derivative of the next node's residual by this node's unknowns."""
+    depth: Lanes
+    psi: Lanes
 
 
-class Probe(NamedTuple):
-    """A node's solution at one point of the curve."""
+class NodeSolution(NamedTuple):
+    """A node's unknowns at one point of the curve."""
 
     state: Vector
     tangent: Vector
-    influence: Vector
-    """d flow / d (the node's residual)"""
+    """d state / d bias"""
 
 
-class Point(NamedTuple):
-    """The solved cell, seen from outside."""
+class Factors(NamedTuple):
+    """An eliminated node. Its Newton step is `step + response × the next node's Newton step`."""
+
+    step: Vector
+    response: Matrix
+
+
+class PoissonFactors(NamedTuple):
+    """`Factors` for the potential alone."""
+
+    step: tuple[Lanes]
+    response: tuple[tuple[Lanes]]
+
+
+class AdjointFactors(NamedTuple):
+    """The rest of a node's share of the factorised Jacobian."""
+
+    inverse_pivot: Matrix
+    next_inflow: Matrix
+    """Minus the derivative of the next node's residual by this node's unknowns."""
+
+
+class Adjoint(NamedTuple):
+    """A node's part of the adjoint solution."""
+
+    weights: Vector
+    """d (flux into the front metal) / d (the node's residual)"""
+
+
+class OperatingPoint(NamedTuple):
+    """The solved cell, at its contacts."""
 
     bias: Lanes
     """The back metal's Fermi level; the front metal's is 0."""
     light: Lanes
     """The share of the generation that is switched on."""
-    flow: Lanes
+    flux: Lanes
     """Electrons into the front metal."""
     slope: Lanes
-    """d flow / d bias"""
-    bend: Lanes
+    """d flux / d bias"""
+    curvature: Lanes
     """d ln(slope) / dV, estimated from the last two points."""
     error: Lanes
     """The size of the last Newton step."""
@@ -283,8 +272,8 @@ class Status(NamedTuple):
     generated: Lanes
 
 
-class Survey(NamedTuple):
-    """What was seen of the power on the way to open circuit."""
+class PowerScan(NamedTuple):
+    """The power at the points between short circuit and open circuit."""
 
     best: Lanes
     peaks: Lanes
@@ -293,7 +282,7 @@ class Survey(NamedTuple):
 
 
 class Figures(NamedTuple):
-    """What a J-V curve is summed up by."""
+    """The figures of merit of a J-V curve."""
 
     pce: Lanes
     """[%]"""
@@ -310,7 +299,7 @@ class Figures(NamedTuple):
 
 
 class Balance(NamedTuple):
-    """What detailed balance is judged by [cm⁻²s⁻¹]."""
+    """The fluxes that set the radiative limit [cm⁻²s⁻¹]."""
 
     absorbed: Lanes
     """Photons of the light that are absorbed near or above a gap."""
@@ -320,7 +309,7 @@ class Balance(NamedTuple):
     """The same, with each depth weighted by exp(Fn − Fp − Voc), if that is below 1."""
 
 
-class Report(NamedTuple):
+class ProfileRow(NamedTuple):
     """A node of a profile. Rates are within the node's width [cm⁻²s⁻¹]."""
 
     position: Lanes
@@ -341,11 +330,11 @@ class Report(NamedTuple):
 
 
 class Terminals(NamedTuple):
-    """What heads a profile [cm⁻²s⁻¹]."""
+    """The totals of a profile [cm⁻²s⁻¹]."""
 
     polarity: Lanes
     voltage: Lanes
-    """[kT], inside the series resistance."""
+    """[kT], without the series resistance."""
     collected: Lanes
     shunted: Lanes
     front_loss: Lanes

@@ -9,11 +9,14 @@ from pydantic import Field
 
 import pvopt_core as pv
 from pvopt_drift.assumptions import assumptions
+from pvopt_drift.compiler.language import LANES, rows
 from pvopt_drift.conventions import Conventions
 from pvopt_drift.inside import Solution
 from pvopt_drift.limits import Limits, beyond_limits, radiative_limits, tables_left_behind
+from pvopt_drift.optics.beer_lambert import BeerLambert
 from pvopt_drift.optics.coverage import check_tables
-from pvopt_drift.records import LANES, Balance, Conditions, Figures, Goal, Task, rows
+from pvopt_drift.optics.model import Optics
+from pvopt_drift.records import Balance, Conditions, Figures, Goal, Task
 from pvopt_drift.solver import Request, Solver
 from pvopt_drift.stack import Stack, incident_power, layer_knots
 
@@ -39,6 +42,7 @@ class DriftSimulator(pv.Backend):
     )
 
     conventions: ClassVar[Conventions] = Conventions()
+    optics: ClassVar[type[Optics]] = BeerLambert
     chunk_size: ClassVar[int] = 2048
     parallel: ClassVar[bool] = True
     checks_detailed_balance: ClassVar[bool] = True
@@ -129,7 +133,7 @@ class DriftSimulator(pv.Backend):
         """The detailed-balance limits for this cell's own absorptance, if it has one voltage."""
         if device.light.generation or not device.light.intensity:
             return None
-        stack = Stack(device, self.conventions)
+        stack = Stack(device, self.conventions, self.optics)
         found = Solver(stack, self.refinement, self.tolerance).solve(1, _FIGURES)
         voc, pce, holds = (it.item() for it in _limits(found, stack.conditions))
         return pv.RadiativeLimit(voc, pce) if holds and not found.errors else None
@@ -140,7 +144,7 @@ class DriftSimulator(pv.Backend):
             raise pv.PvoptError(f'the bias "{bias}" is not a voltage, equilibrium, sc, mpp or oc.')
         goal = _GOALS.get(str(bias), Goal.VOLTAGE)
         voltages = np.array([0.0 if isinstance(bias, str) else bias], float)
-        stack = Stack(device, self.conventions)
+        stack = Stack(device, self.conventions, self.optics)
         request = Request(Task.PROFILE, goal=goal, voltages=voltages)
         found = Solver(stack, self.refinement, self.tolerance).solve(1, request)
         if found.errors:
@@ -164,7 +168,7 @@ class DriftSimulator(pv.Backend):
         for start in range(0, len(batch), max(size, 1)):
             part = (expand or batch.__getitem__)(slice(start, start + size))
             device = part.design(0) if len(part) == 1 and part.parameters else part.view
-            stack = Stack(device, self.conventions, wavelengths)
+            stack = Stack(device, self.conventions, self.optics, wavelengths)
             solver = Solver(stack, self.refinement, self.tolerance, request.variants)
             found = solver.solve(len(part) // (1 + request.variants), request)
             if request.task in (Task.FIGURES, Task.GRADIENTS):
@@ -203,8 +207,10 @@ def _cutoffs(light: pv.Light) -> str:
 def _at_rest(device: pv.Device) -> Solution:
     """The equilibrium, for what does not depend on the solve's converging."""
     drift = DriftSimulator()
-    solver = Solver(Stack(device, drift.conventions), drift.refinement, drift.tolerance)
-    values = solver.glance(Request(Task.PROFILE, goal=Goal.EQUILIBRIUM))
+    solver = Solver(
+        Stack(device, drift.conventions, drift.optics), drift.refinement, drift.tolerance
+    )
+    values = solver.solve_on_first_mesh(Request(Task.PROFILE, goal=Goal.EQUILIBRIUM))
     return Solution.read(device, drift.conventions, values)
 
 

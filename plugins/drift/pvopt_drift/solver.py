@@ -11,25 +11,15 @@ from typing import Any
 import numpy as np
 
 import pvopt_core as pv
-from pvopt_drift import native
+from pvopt_drift.compiler.language import LANES, Lanes, rows
+from pvopt_drift.compiler.memory import Memory
+from pvopt_drift.kernel.job import run_job
 from pvopt_drift.layout import Job
-from pvopt_drift.memory import Memory
-from pvopt_drift.records import (
-    LANES,
-    Effort,
-    Fault,
-    Figures,
-    Goal,
-    Lanes,
-    Many,
-    Report,
-    Task,
-    Terminals,
-    rows,
-)
+from pvopt_drift.program import PROGRAM, TASK_ROUTINES
+from pvopt_drift.records import Fault, Figures, Goal, ProfileRow, Settings, Task, Terminals
 from pvopt_drift.stack import Stack
 
-_QUICK = Effort(
+_QUICK = Settings(
     tolerance=0.0,  # the simulator's option
     rough_tolerance=0.4,
     light_tolerance=1.5,
@@ -37,24 +27,26 @@ _QUICK = Effort(
     iterations=20,
     first_light=0.0,
     largest_move=5.0,
-    anchor=1e-14,
+    regularisation=1e-14,
 )
-_PATIENT = _QUICK._replace(rough_tolerance=0.1, bias_step=1.0, iterations=150, first_light=-15.0)
-LADDER = (
+_CAREFUL = _QUICK._replace(rough_tolerance=0.1, bias_step=1.0, iterations=150, first_light=-15.0)
+FALLBACKS = (
     _QUICK,
-    _PATIENT._replace(largest_move=10.0, anchor=1e-15),
-    _PATIENT._replace(largest_move=1.0, anchor=1e-15, light_tolerance=0.2, iterations=400),
-    _PATIENT._replace(largest_move=3.0, anchor=1e-12, first_light=-50.0, rough_tolerance=0.03),
+    _CAREFUL._replace(largest_move=10.0, regularisation=1e-15),
+    _CAREFUL._replace(largest_move=1.0, regularisation=1e-15, light_tolerance=0.2, iterations=400),
+    _CAREFUL._replace(
+        largest_move=3.0, regularisation=1e-12, first_light=-50.0, rough_tolerance=0.03
+    ),
 )
 """A design gets the first of these that gives a checked result."""
 
 ACCURACY = np.array([0.03, 5e-4, 4e-3, 0.2])
-"""What the mesh may cost in PCE [points], Voc [V], Jsc [relative] and FF [points]."""
-_FINEST_SCALE, _LAST_SLACK = 32, 5
-"""The finest mesh, and how many times `ACCURACY` it may miss by before the design fails."""
-_ROUGH = 0.03  # kT: tolerance enough for figures that only judge a mesh
-_FEEBLE, _SLACK = [1e-4, 1e-2], np.array([np.inf, 10, 1])
-"""Below these PCEs [%], a cell's other figures are not worth so fine a mesh."""
+"""The error that the mesh may cause in PCE [points], Voc [V], Jsc [relative] and FF [points]."""
+_FINEST_SCALE, _FINEST_FACTOR = 32, 5
+"""The finest mesh, and how many times `ACCURACY` its error may be before the design fails."""
+_ROUGH_TOLERANCE = 0.03  # kT: tolerance enough for figures that only check a mesh
+LOW_PCE, _LOW_PCE_FACTORS = [1e-4, 1e-2], np.array([np.inf, 10, 1])
+"""Below these PCEs [%], the errors may be so many times `ACCURACY`."""
 
 _REASONS = {
     Fault.EQUILIBRIUM: "the solver did not converge at equilibrium",
@@ -86,7 +78,7 @@ _FIGURES, _TRIAL = Request(Task.FIGURES, rows(Figures)), Request(Task.TRIAL, row
 
 
 class Solver:
-    """Solves the designs of a stack, in which each may be followed by nudged `variants`.
+    """Solves the designs of a stack, in which each may be followed by slightly changed `variants`.
 
     Its tables have a row for each design: the fault, then the results.
     """
@@ -102,46 +94,46 @@ class Solver:
             found, _ = self._refine(count, _FIGURES, request)
         else:
             trial, scales = self._refine(count, _TRIAL, _TRIAL)
-            found = self._climb(np.arange(count), scales, request)
+            found = self._solve_on_meshes(np.arange(count), scales, request)
             found[trial[:, 0] == Fault.MESH, 0] = Fault.MESH
         failed = np.flatnonzero(found[:, 0]).tolist()
         return pv.Results(found[:, 1:], {row: _REASONS[Fault(found[row, 0])] for row in failed})
 
-    def glance(self, request: Request) -> pv.Floats:
+    def solve_on_first_mesh(self, request: Request) -> pv.Floats:
         """One design's results on its first mesh, even if its solve failed."""
-        return self._climb(np.arange(1), np.ones(1), request)[0, 1:]
+        return self._solve_on_meshes(np.arange(1), np.ones(1), request)[0, 1:]
 
     def _refine(self, count: int, first: Request, request: Request) -> tuple[pv.Floats, pv.Floats]:
         """Double each mesh until the figures agree with those before. Also return its scale."""
         pending, scale, scales = np.arange(count), 1, np.ones(count)
-        found = fine = coarse = self._climb(pending, scales, request)
+        found = fine = coarse = self._solve_on_meshes(pending, scales, request)
         while True:
             if scale <= 2:  # these two differ in kind, and could agree by chance
-                coarse = self._climb(pending, scales[pending], first, halved=True)
+                coarse = self._solve_on_meshes(pending, scales[pending], first, halved=True)
             finest = 2 * scale > max(_FINEST_SCALE / self._refinement, 2)
-            unsettled = ~_agree(fine, coarse, _LAST_SLACK if finest else 1)
-            if scale > 2:  # a finer mesh is the last fallback, and not worth repeating for ever
-                unsettled &= (fine[:, 0] == 0) | (coarse[:, 0] == 0)
-            pending, coarse = pending[unsettled], fine[unsettled]
+            disagree = ~_agree(fine, coarse, _FINEST_FACTOR if finest else 1)
+            if scale > 2:  # a finer mesh is the last fallback, but two failures in a row end it
+                disagree &= (fine[:, 0] == 0) | (coarse[:, 0] == 0)
+            pending, coarse = pending[disagree], fine[disagree]
             if finest or not len(pending):
                 found[pending[coarse[:, 0] == 0], 0] = Fault.MESH
                 return found, scales
             scales[pending] = scale = 2 * scale
-            found[pending] = fine = self._climb(pending, scales[pending], request)
+            found[pending] = fine = self._solve_on_meshes(pending, scales[pending], request)
 
-    def _climb(
+    def _solve_on_meshes(
         self, designs: Any, scales: pv.Floats, request: Request, halved: bool = False
     ) -> pv.Floats:
-        """Solve designs on their meshes, or roughly on half of them, with the effort each needs."""
-        share, tolerance = (0.5, _ROUGH) if halved else (1.0, self._tolerance)
+        """Solve designs on their meshes, or roughly on half of them, with fallbacks as needed."""
+        share, tolerance = (0.5, _ROUGH_TOLERANCE) if halved else (1.0, self._tolerance)
         edges = self._edges[:, designs] if self._edges.shape[1] > 1 else self._edges
         parts = []
         fineness = np.maximum(self._refinement * scales, 1).astype(int)
         meshes = np.vstack([np.ceil(edges * scales * share).astype(int) + 1, fineness])
         for mesh, places in _by_mesh(meshes):
-            for effort in LADDER:
-                effort = effort._replace(tolerance=tolerance)
-                found = self._run(mesh, designs[places], request, effort)
+            for settings in FALLBACKS:
+                settings = settings._replace(tolerance=tolerance)
+                found = self._run(mesh, designs[places], request, settings)
                 found[~np.isfinite(found).all(axis=1) & (found[:, 0] == 0), 0] = Fault.OVERFLOW
                 parts.append((places, found))
                 places = places[found[:, 0] != 0]
@@ -152,26 +144,29 @@ class Solver:
             table[places] = found
         return table
 
-    def _run(self, mesh: list[int], designs: Any, request: Request, effort: Effort) -> pv.Floats:
+    def _run(
+        self, mesh: list[int], designs: Any, request: Request, settings: Settings
+    ) -> pv.Floats:
         """One call of the kernel. Spare lanes repeat the last design."""
         *nodes, fineness = mesh
-        given, copies, packs = self._stack.given, 1 + request.variants, -(-len(designs) // LANES)
-        width = 1 + (request.width or rows(Terminals) + rows(Report) * sum(nodes))
-        memory = Memory(given)
-        settings = memory.reserve(Effort)
+        inputs, copies, packs = self._stack.inputs, 1 + request.variants, -(-len(designs) // LANES)
+        width = 1 + (request.width or rows(Terminals) + rows(ProfileRow) * sum(nodes))
+        memory = Memory(inputs)
+        stored_settings = memory.reserve(Settings)
         voltages = memory.reserve(Lanes, len(request.voltages))
-        varied = memory.reserve(Lanes, packs * copies * len(given.varied_rows))
+        varied = memory.reserve(Lanes, packs * copies * len(inputs.varied_rows))
         results = memory.reserve(Lanes, packs * width)
         job = Job(
-            task=request.task,
+            task=TASK_ROUTINES[request.task],
             goal=request.goal,
             balance=request.balance,
-            cell=self._stack.lay_out(memory, nodes, fineness, settings),
+            always_lit=request.task == Task.TRIAL,
+            cell=self._stack.lay_out(memory, nodes, fineness, stored_settings),
             packs=packs,
             variants=request.variants,
-            given=Many(0),
-            varied_count=len(given.varied_rows),
-            varied_rows=memory.place(given.varied_rows),
+            inputs=inputs.whole(),
+            varied_count=len(inputs.varied_rows),
+            varied_rows=memory.place(inputs.varied_rows),
             varied=varied,
             voltage_count=len(request.voltages),
             reverse_count=int(request.voltages.searchsorted(0)),
@@ -179,33 +174,35 @@ class Solver:
             result_count=width,
             results=results,
         )
-        start, table = memory.place([job]), memory.build()
-        table[settings:voltages] = np.array(effort)[:, None]
-        table[voltages:varied] = request.voltages[:, None]
+        placed_job = memory.place([job])
+        memory.allocate()
+        memory[stored_settings][:] = np.array(settings)[:, None]
+        memory[voltages][:] = request.voltages[:, None]
         lanes = designs.take(np.arange(packs * LANES), mode="clip").reshape(packs, 1, LANES)
-        given.pack(lanes * self._stride + np.arange(copies)[:, None], into=table[varied:results])
-        native.run(table[start:].ctypes.data)
-        found = table[results : results + packs * width].reshape(packs, width, LANES)
+        inputs.pack(lanes * self._stride + np.arange(copies)[:, None], into=memory[varied])
+        PROGRAM.run(run_job, memory, placed_job)
+        found = memory[results].reshape(packs, width, LANES)
         return found.transpose(0, 2, 1).reshape(-1, width)[: len(designs)].copy()
 
 
-def _agree(fine: pv.Floats, coarse: pv.Floats, least_slack: float) -> Any:
+def _agree(fine: pv.Floats, coarse: pv.Floats, least_factor: float) -> Any:
     """Which designs have figures on both meshes that are close enough to trust the finer.
 
     Errors fall as the square of the spacing, so the finer's is a third of the difference.
     """
-    slack = _SLACK[np.searchsorted(_FEEBLE, np.maximum(fine[:, 1], coarse[:, 1]))]
+    factor = _LOW_PCE_FACTORS[np.searchsorted(LOW_PCE, np.maximum(fine[:, 1], coarse[:, 1]))]
     with np.errstate(all="ignore"):
         change = np.abs(fine[:, 1:5] - coarse[:, 1:5])
         change[:, 2] /= np.maximum(fine[:, 3], 1e-300)
-    close = change <= 2 * np.maximum(slack, least_slack)[:, None] * ACCURACY
+    close = change <= 2 * np.maximum(factor, least_factor)[:, None] * ACCURACY
     return close.all(axis=1) & (fine[:, 0] == 0) & (coarse[:, 0] == 0)
 
 
 def edge_counts(stack: Stack) -> pv.Floats:
     """Each layer's share of the first mesh, shape (layers, 1 or designs).
 
-    It changes in few steps, so that lanes fill, and at odd values, which users do not sit on.
+    It changes in few steps, so that many designs share a mesh and fill the lanes. The steps are at
+    unusual values, so that a design with round numbers is not on one.
     """
     narrowest = reduce(np.minimum, stack.gaps)
     counts = []

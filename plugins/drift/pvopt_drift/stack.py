@@ -7,11 +7,12 @@ import numpy as np
 
 import pvopt_core as pv
 from pvopt_drift import layout, records
+from pvopt_drift.compiler.language import Lanes
+from pvopt_drift.compiler.memory import NOWHERE, Inputs, Memory
 from pvopt_drift.conventions import Conventions
-from pvopt_drift.memory import Given, Memory
-from pvopt_drift.optics.beams import Optics, Rays, sunlight
-from pvopt_drift.optics.generation import CM, generation_table
-from pvopt_drift.records import Lanes, Many
+from pvopt_drift.optics.beams import sunlight
+from pvopt_drift.optics.generation import CM, given_generation
+from pvopt_drift.optics.model import DARKNESS, Illumination, Optics
 from pvopt_drift.traps import bulk_traps, interface_traps
 
 _GRADABLE = (
@@ -19,7 +20,6 @@ _GRADABLE = (
     *("hole_mobility", "electron_thermal_velocity", "hole_thermal_velocity", "donor_density"),
     *("acceptor_density", "radiative", "electron_auger", "hole_auger"),
 )
-_NOWHERE: Many[Any] = Many(0)
 
 
 def incident_power(light: pv.Light, conventions: Conventions) -> Any:
@@ -54,14 +54,15 @@ class Stack:
         self,
         device: pv.Device,
         conventions: Conventions,
+        optics: type[Optics],
         wavelengths: pv.Floats | None = None,
     ) -> None:
         self.device, self._conventions = device, conventions
-        self.given = given = Given()
+        self.inputs = inputs = Inputs()
         self._kt = conventions.boltzmann * device.temperature
         self.conditions = self._describe_conditions()
-        self._conditions = given.add(self.conditions)
-        self._metals = given.add(chain(*map(_describe_metal, (device.front, device.back))))
+        self._conditions = inputs.add(self.conditions)
+        self._metals = inputs.add(chain(*map(_describe_metal, (device.front, device.back))))
         self.gaps: list[Any] = []
         """Each layer's least gap [eV]."""
         self.variations: list[Any] = []
@@ -70,16 +71,16 @@ class Stack:
         edges = [self._add_layer(layer) for layer in device.layers]
         for index, interface in enumerate(device.interfaces.values()):
             traps = interface_traps(interface, edges[index][1], edges[index + 1][0])
-            self._layers[index]["sheet_count"] = len(traps) // 2
-            self._layers[index]["sheet_traps"] = given.add(chain(*traps))
-        self._add_light(wavelengths)
+            self._layers[index]["interface_trap_count"] = len(traps) // 2
+            self._layers[index]["interface_traps"] = inputs.add(chain(*traps))
+        self._light = self._describe_light(optics(device, conventions, inputs), wavelengths)
 
     def _describe_conditions(self) -> records.Conditions:
         device, light = self.device, self.device.light
         lit = light.intensity > 0
         return records.Conditions(
             kt=self._kt,
-            warmth=device.temperature / 300,
+            relative_temperature=device.temperature / 300,
             charge=self._conventions.charge,
             series_resistance=device.series_resistance,
             shunt_conductance=0.0
@@ -88,12 +89,11 @@ class Stack:
             suns=light.suns + (1 - lit),
             lit=1.0 * lit,
             incident_power=incident_power(light, self._conventions),
-            internal_reflectance=light.internal_reflectance,
         )
 
     def _add_layer(self, layer: pv.Layer) -> tuple[pv.Bands, pv.Bands]:
         """Return the bands at its two edges."""
-        given, knots, temperature = self.given, layer_knots(layer), self.device.temperature
+        inputs, knots, temperature = self.inputs, layer_knots(layer), self.device.temperature
         graded = len(knots) > 1
         depth = np.array(knots)[:, None] if graded else 0.0
         bands = pv.bands_at(layer, depth, temperature, self._kt)
@@ -101,27 +101,27 @@ class Stack:
         traps = bulk_traps(layer, depth, bands)
         if graded:
             variation = _variation(material, traps, self._kt, depth)
-            materials = given.add_table(len(knots), material._replace(variation=variation))
-            levels = given.add_table(len(knots), list(chain(*traps)))
+            materials = inputs.add_table(len(knots), material._replace(variation=variation))
+            levels = inputs.add_table(len(knots), list(chain(*traps)))
             self.gaps.append(np.min(material.gap + 0 * depth, axis=0))
             self.variations.append(variation[-1])
             edges = [pv.bands_at(layer, edge, temperature, self._kt) for edge in (0.0, 1.0)]
         else:
-            materials, levels = given.add(material), given.add(chain(*traps))
+            materials, levels = inputs.add(material), inputs.add(chain(*traps))
             self.gaps.append(material.gap)
             self.variations.append(0.0)
             edges = [bands, bands]
         self._layers.append(
             {
                 "knots": len(knots),
-                "depths": given.add(knots),
+                "depths": inputs.add(knots),
                 "materials": materials,
                 "trap_count": len(traps),
                 "traps": levels,
                 "charged": any(defect.kind != "neutral" for defect in layer.defects),
-                "emits": layer.radiative is None,
-                "sheet_count": 0,
-                "sheet_traps": _NOWHERE,
+                "needs_radiative": layer.radiative is None,
+                "interface_trap_count": 0,
+                "interface_traps": NOWHERE,
             }
         )
         return edges[0], edges[1]
@@ -151,109 +151,93 @@ class Stack:
             variation=0.0,
         )
 
-    def _add_light(self, wavelengths: pv.Floats | None) -> None:
-        optics, generation = Optics(self.device, self._conventions), self.device.light.generation
-        solar = usable = monochromatic = None
-        self._generation = 0, _NOWHERE, _NOWHERE
-        if generation is None:
-            solar = optics.solar()
-            usable = optics.without_deep_absorption(solar)
-        elif isinstance(generation, pv.ExponentialGeneration):
-            solar = optics.exponential(generation.total, generation.alpha)
+    def _describe_light(self, optics: Optics, wavelengths: pv.Floats | None) -> list[Illumination]:
+        """The four beams of a `layout.Cell`."""
+        if self.device.light.generation is None:
+            solar, usable = optics.sunlight()
         else:
-            positions, table = generation_table(generation)
-            count, add = len(positions), self.given.add_table
-            self._generation = count, add(count, [positions]), add(count, table)
-        if wavelengths is not None:
-            monochromatic = optics.monochromatic(wavelengths)
-        beams = solar, usable, optics.thermal(), monochromatic
-        self._beams = [self._add_beam(rays) for rays in beams]
+            solar, usable = given_generation(self.device, self.inputs), DARKNESS
+        probe = DARKNESS if wavelengths is None else optics.monochromatic(wavelengths)
+        return [solar, usable, optics.thermal(), probe]
 
-    def _add_beam(self, rays: Rays | None) -> tuple[int, Many[Any], list[layout.Absorber]]:
-        given = self.given
-        if rays is None or not len(rays.flux):
-            return 0, _NOWHERE, [layout.Absorber(1, _NOWHERE, _NOWHERE)] * len(self._layers)
-        absorbers = []
-        for depths, alphas in zip(rays.depths, rays.alphas, strict=True):
-            table = alphas.reshape(-1, alphas.shape[-1])
-            stored = given.add(depths.tolist()), given.add_table(len(table), [table])
-            absorbers.append(layout.Absorber(len(depths), *stored))
-        count = len(rays.flux)
-        return (
-            count,
-            given.add_table(count, records.Ray(rays.flux, rays.far_reflectance)),
-            absorbers,
-        )
+    def lay_out(self, memory: Memory, nodes: list[int], fineness: int, settings: Any) -> Any:
+        """Place a `layout.Cell` for a mesh with so many nodes in each layer.
 
-    def lay_out(
-        self, memory: Memory, nodes: list[int], fineness: int, effort: Many[Any]
-    ) -> Many[layout.Cell]:
-        """Reserve the work space for a mesh with so many nodes in each layer.
-
-        A mesh of greater `fineness` follows the solution, and looks closer at the layers' edges.
+        A mesh of greater `fineness` follows the solution, and is denser at the layers' edges.
         """
         layers, total = [], 0
         for layer, count in zip(self._layers, nodes, strict=True):
             levels = layer["trap_count"] * (count if layer["knots"] > 1 else 1)
+            interface_levels = 2 * layer["interface_trap_count"]
             layers.append(
                 layout.Layer(
                     first=total,
                     last=total + count - 1,
                     levels=memory.reserve(records.Level, levels),
-                    sheet_levels=memory.reserve(records.Level, 2 * layer["sheet_count"]),
+                    interface_levels=memory.reserve(records.Level, interface_levels),
                     **layer,
                 )
             )
             total += count
-        solar, usable, thermal, monochromatic = [
-            memory.place([layout.Beam(count, rays, memory.place(absorbers))])
-            for count, rays, absorbers in self._beams
-        ]
-        longest = max(*nodes, *(beam[0] for beam in self._beams))
-        scratch = 3 * longest + 6 * max(layer.trap_count for layer in layers) + 32
-        tabulated = any(layer.knots > 2 for layer in layers)
+        solar, usable, thermal, probe = [_place_beam(memory, light) for light in self._light]
+        scratch = layout.Scratch(
+            material=memory.reserve(records.Material),
+            traps=memory.reserve(records.Trap, max(layer.trap_count for layer in layers)),
+            mesh_weights=memory.reserve(Lanes, max(nodes)),
+            old_mesh=memory.reserve(records.MeshNode, max(nodes)),
+            new_node=memory.reserve(records.MeshNode),
+        )
+        tabulated, slots = any(layer.knots > 2 for layer in layers), len(records.Goal)
         cell = layout.Cell(
-            self._conditions,
-            effort,
-            self._metals,
-            len(layers),
-            memory.place(layers),
-            self.device.light.side == "back",
-            any(layer.emits for layer in layers),
-            solar,
-            usable,
-            thermal,
-            monochromatic,
-            *self._generation,
+            conditions=self._conditions,
+            settings=settings,
+            metals=self._metals,
+            layer_count=len(layers),
+            layers=memory.place(layers),
+            needs_radiative=any(layer.needs_radiative for layer in layers),
+            sunlight=solar,
+            usable_sunlight=usable,
+            thermal=thermal,
+            monochromator=probe,
             mesh_passes=4 if tabulated else (fineness >= 2) + (fineness >= 8),
-            crowding=max(fineness**2, fineness**6 // 64),
+            edge_refinement=max(fineness**2, fineness**6 // 64),
             node_count=total,
-            nodes=memory.reserve(records.Node, total + 1),
-            sites=memory.reserve(records.Site, total),
+            nodes=memory.reserve(records.Node, total),
+            details=memory.reserve(records.NodeDetails, total),
+            solution=memory.reserve(records.NodeSolution, total),
             factors=memory.reserve(records.Factors, total),
+            poisson_factors=memory.reserve(records.PoissonFactors, total),
+            adjoint_factors=memory.reserve(records.AdjointFactors, total),
+            adjoints=memory.reserve(records.Adjoint, layout.CURVE_GOALS * (total + 1)),
             contacts=memory.reserve(records.Contact, 2),
-            point=memory.reserve(records.Point),
+            point=memory.reserve(records.OperatingPoint),
             status=memory.reserve(records.Status),
-            survey=memory.reserve(records.Survey),
-            saved_points=memory.reserve(records.Point, layout.SAVED_POINTS),
-            saved_nodes=memory.reserve(records.Probe, layout.SAVED_POINTS * total),
-            scratch=memory.reserve(Lanes, scratch),
+            power_scan=memory.reserve(records.PowerScan),
+            saved_points=memory.reserve(records.OperatingPoint, slots),
+            saved_solutions=memory.reserve(records.NodeSolution, slots * total),
+            scratch=memory.place([scratch]),
         )
         return memory.place([cell])
+
+
+def _place_beam(memory: Memory, light: Illumination) -> Any:
+    collected = memory.reserve(Lanes, light.ray_count)
+    beam = layout.Beam(light.tracer, light.lay_out(memory), light.ray_count, collected)
+    return memory.place([beam])
 
 
 def _describe_metal(contact: pv.Contact) -> records.Metal:
     return records.Metal(
         work_function=0.0 if contact.work_function is None else contact.work_function,
         counts_defects=float(contact.flat_band_counts_defects),
-        # Where no carrier of a kind can leave at all, their number in the dark would be undecided.
+        # Where no carrier of a kind can leave at all, their number in the dark would be undefined.
         velocity_n=contact.electron_velocity + 1e-30,
         velocity_p=contact.hole_velocity + 1e-30,
     )
 
 
 def _variation(material: records.Material, traps: list[records.Trap], kt: Any, depth: Any) -> Any:
-    """The running total of changes through a layer, in e-folds of density or pairs of kT."""
+    """The running total of changes through a layer, in ln(density) and in energy / kT."""
     measures = [
         material.affinity / (4 * kt),
         material.gap / (4 * kt),

@@ -24,7 +24,7 @@ def bulk_traps(layer: pv.Layer, depth: Any, bands: pv.Bands) -> list[Trap]:
 
 
 def interface_traps(interface: pv.Interface, front: pv.Bands, back: pv.Bands) -> list[Trap]:
-    """The levels of all an interface's defects: each as its front side sees it, then its back."""
+    """The levels of all an interface's defects: each relative to the front layer, then the back."""
     found = []
     for defect in interface.defects:
         level = pv.interface_level(defect, front, back)

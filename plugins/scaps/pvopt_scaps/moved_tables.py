@@ -42,7 +42,7 @@ def _shifts(device: pv.Device) -> Iterator[tuple[int, str, pv.Floats]]:
     """Each displaced table's layer and field, with its shift [eV] at several depths."""
     for index, medium in enumerate(media_of(device, _DRIFT)):
         for field, (law, gap) in zip(_FIELDS, medium.pure_materials(), strict=False):
-            shift = np.ravel(medium.departure(law, gap))
+            shift = np.ravel(medium.gap_change(law, gap))
             if np.abs(shift).max() > _LEAST_SHIFT:
                 yield index, field, shift
 

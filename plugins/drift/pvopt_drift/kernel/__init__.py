@@ -1,1 +1,4 @@
-"""The Numba kernel. It is imported only to be compiled: see `pvopt_drift.native`."""
+"""The equations and their solution, in the language of `pvopt_drift.compiler.language`.
+
+docs/kernel.md explains how the parts fit together, and how to extend them.
+"""

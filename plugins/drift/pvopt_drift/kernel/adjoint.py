@@ -1,61 +1,65 @@
-"""How the current answers any small change of the cell, from one factorised Jacobian.
+"""The change of the current for any small change of the cell, from one factorised Jacobian.
 
-The adjoint gives the influence of each node's residual on the current. A changed cell's current is
-then a weighted sum of its residuals at the old solution, with no further solve.
+The adjoint λ is the derivative of the current by each node's residual. The current of a slightly
+changed cell is then the old current plus λ · (the new residuals at the old solution).
 """
 
-from pvopt_drift.kernel.blocks import apply_left, dot, minus, plus, zeros
-from pvopt_drift.kernel.compiler import routine
-from pvopt_drift.kernel.lanes import lanes
-from pvopt_drift.kernel.newton import front_flow, linearise
-from pvopt_drift.kernel.recombination import bulk_sink, interface
-from pvopt_drift.kernel.transport import densities, drift_diffusion, into_metal
+from typing import Any
+
+from pvopt_drift.compiler.language import ZERO, Lanes, Pointer, formula, routine
+from pvopt_drift.kernel.assembly import assemble
+from pvopt_drift.kernel.blocks import dense, dot, subtract, vector_matrix, zeros_like
+from pvopt_drift.kernel.newton import factorise, front_flux
 from pvopt_drift.layout import Cell
-from pvopt_drift.records import Lanes, Many
+from pvopt_drift.records import Adjoint, EdgeTerm, Sink
+
+
+@formula
+def _adjoint_of(cell: Pointer[Cell], slot: int) -> Pointer[Adjoint]:
+    """After the nodes comes the back metal, whose entry stays zero."""
+    return cell.adjoints + slot * (cell.node_count + 1)
 
 
 @routine
-def find_influence(cell: Many[Cell], slot: int) -> None:
-    """Solve the adjoint at the present solution, into a saved slot and the sites' collection."""
-    kept, count = cell.saved_nodes + slot * cell.node_count, cell.node_count
-    linearise(cell, True)
-    by_step = front_flow(cell, cell.nodes.state)[1]
-    for i in range(count):
-        kept[i].influence = by_step
-        by_step = apply_left(by_step, cell.nodes[i].follows)
-    influence = zeros()
-    for i in range(count - 1, -1, -1):
-        fed = minus(apply_left(influence, cell.factors[i].feeds), kept[i].influence)
-        influence = kept[i].influence = apply_left(fed, cell.factors[i].inverse)
-        cell.sites[i].collection = cell.status.polarity * (influence[2] - influence[1])
+def solve_adjoint(cell: Pointer[Cell], slot: int) -> None:
+    """Keep the adjoint of the present solution in a slot, and set each node's `collection`."""
+    adjoint = _adjoint_of(cell, slot)
+    factorise(cell, True)
+    by_step = dense(front_flux(cell, cell.solution.state)[1])
+    for i in range(cell.node_count):
+        adjoint[i].weights = by_step
+        by_step = vector_matrix(by_step, cell.factors[i].response)
+    weights = dense(zeros_like(by_step))
+    for i in range(cell.node_count - 1, -1, -1):
+        factors = cell.adjoint_factors[i]
+        right_side = subtract(vector_matrix(weights, factors.next_inflow), adjoint[i].weights)
+        weights = adjoint[i].weights = vector_matrix(right_side, factors.inverse_pivot)
+        cell.details[i].collection = cell.status.polarity * (weights[2] - weights[1])
+
+
+@formula
+def _add_sink(adjoint: Pointer[Adjoint], index: int, total: Lanes, sink: Sink) -> Lanes:
+    return total + dot(adjoint[index].weights, sink[0])
+
+
+@formula
+def _add_flux(adjoint: Pointer[Adjoint], index: int, total: Lanes, flux: EdgeTerm) -> Lanes:
+    return total + dot(subtract(adjoint[index].weights, adjoint[index + 1].weights), flux[0])
+
+
+@formula
+def _add_interface(adjoint: Pointer[Adjoint], index: int, total: Lanes, terms: Any) -> Lanes:
+    flux, front, back = terms
+    # The potential is continuous in any cell, so its flux holds only a magnified rounding error.
+    total = _add_flux(adjoint, index, total, ((ZERO, flux[0][1], flux[0][2]),))
+    return _add_sink(adjoint, index + 1, _add_sink(adjoint, index, total, front), back)
 
 
 @routine
-def corrected_flow(cell: Many[Cell], slot: int) -> Lanes:
-    """The flow at a saved solution, corrected to first order for the cell's present residuals."""
-    kept, point = cell.saved_nodes + slot * cell.node_count, cell.saved_points[slot]
-    last = kept[cell.node_count - 1]
-    flow = front_flow(cell, kept.state)[0]
-    flow += dot(kept.influence, into_metal(cell.contacts, kept.state, lanes(0.0))[0])
-    flow += dot(last.influence, into_metal(cell.contacts[1], last.state, point.bias)[0])
-    for j in range(cell.layer_count):
-        layer = cell.layers[j]
-        carriers = densities(cell.nodes[layer.first], kept[layer.first].state)
-        for i in range(layer.first, layer.last + 1):
-            node, here, there = cell.nodes[i], kept[i], kept[i + 1]
-            sink = bulk_sink(layer, i, node, here.state, carriers, point.light)[0]
-            if i < layer.last:
-                ahead = densities(node[1], there.state)
-                graded = layer.knots > 1
-                flux = drift_diffusion(node, graded, here.state, there.state, carriers, ahead)[0]
-                flow += dot(minus(here.influence, there.influence), flux)
-                carriers = ahead
-            elif j < cell.layer_count - 1:
-                across, front, back = interface(layer, node, here.state, there.state)
-                # The potential is continuous whatever the cell, so its flux is left out.
-                flux = lanes(0.0), across[0][1], across[0][2]
-                flow += dot(minus(here.influence, there.influence), flux)
-                flow += dot(there.influence, back[0])
-                sink = plus(sink, front[0])
-            flow += dot(here.influence, sink)
-    return flow
+def corrected_flux(cell: Pointer[Cell], slot: int) -> Lanes:
+    """The flux at a saved solution, corrected to first order for the cell's present residuals."""
+    solution, point = cell.saved_solutions + slot * cell.node_count, cell.saved_points[slot]
+    adjoint, flux = _adjoint_of(cell, slot), front_flux(cell, solution.state)[0]
+    return assemble(
+        cell, solution, point.bias, point.light, _add_sink, _add_flux, _add_interface, adjoint, flux
+    )

@@ -1,95 +1,120 @@
-"""Vectors of three and 3×3 matrices, held in registers."""
+"""Small vectors and matrices, as tuples. A matrix is a tuple of rows.
 
-from pvopt_drift.kernel.compiler import formula
-from pvopt_drift.kernel.lanes import lanes, where
-from pvopt_drift.records import Lanes, Mask, Matrix, Vector
+They may have any size, and hold any kind of number that has arithmetic and an absolute value.
+"""
 
+from typing import Any
 
-@formula
-def zeros() -> Vector:
-    """The zero vector."""
-    return lanes(0.0), lanes(0.0), lanes(0.0)
+from pvopt_drift.compiler.language import ZERO, Lanes, Mask, lanes, unrolled, where
 
-
-@formula
-def diagonal(a: Vector) -> Matrix:
-    """The matrix with `a` on its diagonal."""
-    zero = lanes(0.0)
-    return (a[0], zero, zero), (zero, a[1], zero), (zero, zero, a[2])
+Block = Any
+"""A number, a vector, a matrix, or a tuple of those."""
 
 
-@formula
-def plus(a: Vector, b: Vector) -> Vector:
+def _elementwise(function: Any, *blocks: Block) -> Block:
+    if type(blocks[0]) is not tuple:
+        return function(*blocks)
+    return tuple(_elementwise(function, *items) for items in zip(*blocks, strict=True))
+
+
+@unrolled
+def add(a: Block, b: Block) -> Block:
     """a + b"""
-    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+    return _elementwise(lambda x, y: x + y, a, b)
 
 
-@formula
-def minus(a: Vector, b: Vector) -> Vector:
+@unrolled
+def subtract(a: Block, b: Block) -> Block:
     """a − b"""
-    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+    return _elementwise(lambda x, y: x - y, a, b)
 
 
-@formula
-def scaled(a: Vector, factor: Lanes) -> Vector:
-    """factor a"""
-    return a[0] * factor, a[1] * factor, a[2] * factor
+@unrolled
+def negative(a: Block) -> Block:
+    """−a"""
+    return _elementwise(lambda x: -x, a)
 
 
-@formula
-def dot(a: Vector, b: Vector) -> Lanes:
+@unrolled
+def scaled(a: Block, factor: Lanes) -> Block:
+    """factor × a"""
+    return _elementwise(lambda x: x * factor, a)
+
+
+@unrolled
+def dense(a: Block) -> Block:
+    """The same values with no `ZERO`, for a variable whose entries change in a loop."""
+    return _elementwise(lanes, a)
+
+
+@unrolled
+def zeros_like(a: Block) -> Block:
+    """A block of `ZERO`."""
+    return _elementwise(lambda x: ZERO, a)
+
+
+@unrolled
+def choose(mask: Mask, yes: Block, no: Block) -> Block:
+    """`where` for blocks, and for numbers that are named tuples of lanes."""
+    if not isinstance(yes, tuple):
+        return where(mask, yes, no)
+    items = [choose(mask, *pair) for pair in zip(yes, no, strict=True)]
+    return tuple(items) if type(yes) is tuple else type(yes)(*items)
+
+
+@unrolled
+def diagonal(a: Block) -> Block:
+    """The matrix with the vector `a` on its diagonal."""
+    return tuple(tuple(x if i == j else ZERO for j in range(len(a))) for i, x in enumerate(a))
+
+
+@unrolled
+def transpose(m: Block) -> Block:
+    """mᵀ"""
+    return tuple(zip(*m, strict=True))
+
+
+@unrolled
+def dot(a: Block, b: Block) -> Lanes:
     """a · b"""
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+    first, *rest = (x * y for x, y in zip(a, b, strict=True))
+    return sum(rest, first)
 
 
-@formula
-def choose(mask: Mask, yes: Vector, no: Vector) -> Vector:
-    """`where`, for vectors."""
-    return where(mask, yes[0], no[0]), where(mask, yes[1], no[1]), where(mask, yes[2], no[2])
+@unrolled
+def outer(a: Block, b: Block) -> Block:
+    """The matrix a bᵀ."""
+    return tuple(scaled(b, x) for x in a)
 
 
-@formula
-def apply(m: Matrix, a: Vector) -> Vector:
+@unrolled
+def matrix_vector(m: Block, a: Block) -> Block:
     """m a"""
-    return dot(m[0], a), dot(m[1], a), dot(m[2], a)
+    return tuple(dot(row, a) for row in m)
 
 
-@formula
-def apply_left(a: Vector, m: Matrix) -> Vector:
+@unrolled
+def vector_matrix(a: Block, m: Block) -> Block:
     """aᵀ m"""
-    return plus(plus(scaled(m[0], a[0]), scaled(m[1], a[1])), scaled(m[2], a[2]))
+    return matrix_vector(transpose(m), a)
 
 
-@formula
-def add(a: Matrix, b: Matrix) -> Matrix:
-    """a + b"""
-    return plus(a[0], b[0]), plus(a[1], b[1]), plus(a[2], b[2])
-
-
-@formula
-def subtract(a: Matrix, b: Matrix) -> Matrix:
-    """a − b"""
-    return minus(a[0], b[0]), minus(a[1], b[1]), minus(a[2], b[2])
-
-
-@formula
-def outer(a: Vector, b: Vector) -> Matrix:
-    """a bᵀ"""
-    return scaled(b, a[0]), scaled(b, a[1]), scaled(b, a[2])
-
-
-@formula
-def product(a: Matrix, b: Matrix) -> Matrix:
+@unrolled
+def matrix_product(a: Block, b: Block) -> Block:
     """a b"""
-    return apply_left(a[0], b), apply_left(a[1], b), apply_left(a[2], b)
+    return tuple(vector_matrix(row, b) for row in a)
 
 
-@formula
-def inverse(m: Matrix) -> Matrix:
-    """By cofactors, which need no pivots however the rows are scaled."""
-    (a, b, c), (d, e, f), (g, h, i) = m
-    first = e * i - f * h, c * h - b * i, b * f - c * e
-    second = f * g - d * i, a * i - c * g, c * d - a * f
-    third = d * h - e * g, b * g - a * h, a * e - b * d
-    factor = 1.0 / (a * first[0] + b * second[0] + c * third[0])
-    return scaled(first, factor), scaled(second, factor), scaled(third, factor)
+def _cofactor(m: Block, i: int, j: int) -> Lanes:
+    minor = [row[:j] + row[j + 1 :] for row in (*m[:i], *m[i + 1 :])]
+    cofactors = [_cofactor(minor, 0, k) for k in range(len(minor))]
+    determinant = dot(minor[0], cofactors) if minor else 1.0
+    return -determinant if (i + j) % 2 else determinant
+
+
+@unrolled
+def inverse(m: Block) -> Block:
+    """m⁻¹ by cofactors, which needs no pivoting however the rows are scaled."""
+    indices = range(len(m))
+    cofactors = tuple(tuple(_cofactor(m, i, j) for j in indices) for i in indices)
+    return scaled(transpose(cofactors), 1.0 / dot(m[0], cofactors[0]))

@@ -1,77 +1,94 @@
 """Turn the given layers, traps and metals into the coefficients of the equations on a mesh."""
 
-from pvopt_drift.kernel.compiler import formula, routine
-from pvopt_drift.kernel.lanes import anywhere, lanes, larger, size, smaller, sqrt, where
-from pvopt_drift.kernel.maths import exp, interpolate, log
-from pvopt_drift.kernel.pointers import as_lanes, viewer
-from pvopt_drift.kernel.recombination import levels_at, traps
+from pvopt_drift.compiler.language import (
+    Lanes,
+    Mask,
+    Pointer,
+    absolute,
+    anywhere,
+    as_lanes,
+    formula,
+    lanes,
+    larger,
+    routine,
+    rows,
+    smaller,
+    sqrt,
+    where,
+)
+from pvopt_drift.kernel.functions import exp, interpolate, log
+from pvopt_drift.kernel.recombination import levels_at, local_terms
 from pvopt_drift.kernel.transport import densities
 from pvopt_drift.layout import Cell, Layer
-from pvopt_drift.records import Lanes, Level, Many, Mask, Material, Trap, rows
+from pvopt_drift.records import Level, Material, Trap
 
 VACUUM_PERMITTIVITY = 8.8541878128e-14  # F/cm
 
 _MATERIAL_ROWS, _TRAP_ROWS = rows(Material), rows(Trap)
-_as_material, _as_traps = viewer(Material), viewer(Trap)
 
 
 @formula
-def _warm_dos(cell: Many[Cell], material: Many[Material]) -> tuple[Lanes, Lanes]:
-    warmth = cell.conditions.warmth
-    return material.cb_dos * warmth * sqrt(warmth), material.vb_dos * warmth * sqrt(warmth)
+def _densities_of_states(cell: Pointer[Cell], material: Pointer[Material]) -> tuple[Lanes, Lanes]:
+    """Nc and Nv [cm⁻³], which scale as T^1.5."""
+    factor = cell.conditions.relative_temperature * sqrt(cell.conditions.relative_temperature)
+    return material.cb_dos * factor, material.vb_dos * factor
 
 
 @routine
 def _set_level(
-    cell: Many[Cell], level: Many[Level], trap: Many[Trap], material: Many[Material]
+    cell: Pointer[Cell], level: Pointer[Level], trap: Pointer[Trap], material: Pointer[Material]
 ) -> None:
-    kt, speed_up = cell.conditions.kt, sqrt(cell.conditions.warmth)
-    cb_dos, vb_dos = _warm_dos(cell, material)
+    """cn = σn vn [cm³/s] and en = cn Nc exp(Et − Ec) [1/s]; likewise for holes."""
+    kt, velocity_factor = cell.conditions.kt, sqrt(cell.conditions.relative_temperature)
+    cb_dos, vb_dos = _densities_of_states(cell, material)
     level.density, level.donor, level.acceptor = trap.density, trap.donor, trap.acceptor
-    level.capture_n = trap.cross_section_n * material.velocity_n * speed_up
-    level.capture_p = trap.cross_section_p * material.velocity_p * speed_up
+    level.capture_n = trap.cross_section_n * material.velocity_n * velocity_factor
+    level.capture_p = trap.cross_section_p * material.velocity_p * velocity_factor
     level.emission_n = level.capture_n * cb_dos * exp(-trap.below_ec / kt)
     level.emission_p = level.capture_p * vb_dos * exp((trap.below_ec - material.gap) / kt)
 
 
 @routine
-def _set_nodes(cell: Many[Cell], first: int, last: int, material: Many[Material]) -> None:
-    """Make a run of nodes of one material."""
+def _set_nodes(cell: Pointer[Cell], first: int, last: int, material: Pointer[Material]) -> None:
+    """Give nodes `first` to `last` the coefficients of one material."""
     kt = cell.conditions.kt
-    cb_dos, vb_dos = _warm_dos(cell, material)
+    cb_dos, vb_dos = _densities_of_states(cell, material)
     band_n = log(cb_dos) + material.affinity / kt
     band_p = log(vb_dos) - (material.affinity + material.gap) / kt
     intrinsic_squared = exp(band_n + band_p)
-    einstein = kt * exp(material.mobility_exponent * log(cell.conditions.warmth))
+    diffusivity_per_mobility = kt * exp(
+        material.mobility_exponent * log(cell.conditions.relative_temperature)
+    )
     permittivity = material.permittivity * VACUUM_PERMITTIVITY * kt / cell.conditions.charge
     for i in range(first, last + 1):
-        node, site = cell.nodes[i], cell.sites[i]
+        node, details = cell.nodes[i], cell.details[i]
         node.band_n, node.band_p, node.intrinsic_squared = band_n, band_p, intrinsic_squared
         node.doping, node.radiative = material.doping, material.radiative
         node.auger_n, node.auger_p = material.auger_n, material.auger_p
-        site.permittivity, site.variation = permittivity, material.variation
-        site.diffusivity_n = material.mobility_n * einstein
-        site.diffusivity_p = material.mobility_p * einstein
+        details.permittivity, details.variation = permittivity, material.variation
+        details.diffusivity_n = material.mobility_n * diffusivity_per_mobility
+        details.diffusivity_p = material.mobility_p * diffusivity_per_mobility
 
 
 @formula
-def _set_edges(cell: Many[Cell], layer: Many[Layer], start: Lanes) -> None:
+def _set_edges(cell: Pointer[Cell], layer: Pointer[Layer], start: Lanes) -> None:
+    """An edge takes the mean of its two nodes, and gives half of its length to each."""
     thickness, before = layer.materials.thickness, lanes(0.0)
     for i in range(layer.first, layer.last):
-        node, site = cell.nodes[i], cell.sites[i]
-        length = (site[1].depth - site.depth) * thickness
-        site.position = start + site.depth * thickness
+        node, details = cell.nodes[i], cell.details[i]
+        length = (details[1].depth - details.depth) * thickness
+        details.position = start + details.depth * thickness
         node.width, before = 0.5 * (before + length), length
         half = 0.5 / length
-        node.capacitance = half * (site.permittivity + site[1].permittivity)
-        node.transfer_n = half * (site.diffusivity_n + site[1].diffusivity_n)
-        node.transfer_p = half * (site.diffusivity_p + site[1].diffusivity_p)
+        node.capacitance = half * (details.permittivity + details[1].permittivity)
+        node.transfer_n = half * (details.diffusivity_n + details[1].diffusivity_n)
+        node.transfer_p = half * (details.diffusivity_p + details[1].diffusivity_p)
     cell.nodes[layer.last].width = 0.5 * before
-    cell.sites[layer.last].position = start + thickness
+    cell.details[layer.last].position = start + thickness
 
 
 @routine
-def set_layer(cell: Many[Cell], layer: Many[Layer], start: Lanes) -> None:
+def _set_layer(cell: Pointer[Cell], layer: Pointer[Layer], start: Lanes) -> None:
     """Set the nodes, edges and trap levels of a layer whose front edge is at `start`."""
     count = layer.trap_count
     if layer.knots == 1:
@@ -79,9 +96,9 @@ def set_layer(cell: Many[Cell], layer: Many[Layer], start: Lanes) -> None:
         for k in range(count):
             _set_level(cell, layer.levels[k], layer.traps[k], layer.materials)
     else:
-        material, local_traps = _as_material(cell.scratch), _as_traps(cell.scratch + _MATERIAL_ROWS)
+        material, local_traps = cell.scratch.material, cell.scratch.traps
         for i in range(layer.first, layer.last + 1):
-            place = layer.depths, layer.knots, cell.sites[i].depth
+            place = layer.depths, layer.knots, cell.details[i].depth
             interpolate(as_lanes(material), _MATERIAL_ROWS, as_lanes(layer.materials), *place)
             interpolate(as_lanes(local_traps), count * _TRAP_ROWS, as_lanes(layer.traps), *place)
             _set_nodes(cell, i, i, material)
@@ -91,27 +108,30 @@ def set_layer(cell: Many[Cell], layer: Many[Layer], start: Lanes) -> None:
 
 
 @formula
-def _set_interface(cell: Many[Cell], layer: Many[Layer]) -> None:
+def _set_interface(cell: Pointer[Cell], layer: Pointer[Layer]) -> None:
     """Carriers cross above the higher band edge, with the smaller density of states and speed."""
     front, back = layer.materials[layer.knots - 1], layer[1].materials
-    kt, warmth, node = cell.conditions.kt, cell.conditions.warmth, cell.nodes[layer.last]
+    kt, node = cell.conditions.kt, cell.nodes[layer.last]
+    factor = cell.conditions.relative_temperature * cell.conditions.relative_temperature
     supply_n = smaller(front.velocity_n, back.velocity_n) * smaller(front.cb_dos, back.cb_dos)
     supply_p = smaller(front.velocity_p, back.velocity_p) * smaller(front.vb_dos, back.vb_dos)
     highest_ec = -smaller(front.affinity, back.affinity)
     lowest_ev = -larger(front.affinity + front.gap, back.affinity + back.gap)
-    node.transfer_n = log(supply_n * warmth * warmth) - highest_ec / kt
-    node.transfer_p = log(supply_p * warmth * warmth) + lowest_ev / kt
-    for k in range(2 * layer.sheet_count):
-        _set_level(cell, layer.sheet_levels[k], layer.sheet_traps[k], back if k & 1 else front)
+    node.transfer_n = log(supply_n * factor) - highest_ec / kt
+    node.transfer_p = log(supply_p * factor) + lowest_ev / kt
+    for k in range(2 * layer.interface_trap_count):
+        _set_level(
+            cell, layer.interface_levels[k], layer.interface_traps[k], back if k & 1 else front
+        )
 
 
 @routine
 def neutral_potential(
-    cell: Many[Cell], layer: Many[Layer], index: int, with_traps: Mask, halvings: int
+    cell: Pointer[Cell], layer: Pointer[Layer], index: int, with_traps: Mask, halvings: int
 ) -> Lanes:
-    """The potential at which a node holds no charge at equilibrium."""
+    """The potential at which a node holds no charge at equilibrium. Traps need bisection."""
     node, zero = cell.nodes[index], lanes(0.0)
-    half = 0.5 * size(node.doping)
+    half = 0.5 * absolute(node.doping)
     majority = log(half + sqrt(half * half + node.intrinsic_squared))
     psi = where(node.doping > 0.0, majority - node.band_n, node.band_p - majority)
     if not (layer.charged and anywhere(with_traps)):
@@ -119,29 +139,30 @@ def neutral_potential(
     low, high = node.band_p - 60.0, 60.0 - node.band_n  # no density reaches exp(60)
     for _ in range(halvings):
         middle = 0.5 * (low + high)
-        n, p = densities(node, (middle, zero, zero))
-        positive = p - n + node.doping + traps(layer, index, n, p, zero)[1][0] > 0.0
+        state = middle, zero, zero
+        charge = local_terms(layer, index, node, state, densities(node, state))[0]
+        positive = charge[0] > 0.0
         low, high = where(positive, middle, low), where(positive, high, middle)
     return where(with_traps, 0.5 * (low + high), psi)
 
 
 @routine
-def _set_contact(cell: Many[Cell], side: int, layer: Many[Layer], index: int) -> None:
+def _set_contact(cell: Pointer[Cell], side: int, layer: Pointer[Layer], index: int) -> None:
     metal, contact, zero = cell.metals[side], cell.contacts[side], lanes(0.0)
-    flat = metal.work_function == 0.0
-    neutral = neutral_potential(cell, layer, index, flat & (metal.counts_defects > 0.0), 56)
-    contact.psi = where(flat, neutral, -metal.work_function / cell.conditions.kt)
+    flat_band = metal.work_function == 0.0
+    neutral = neutral_potential(cell, layer, index, flat_band & (metal.counts_defects > 0.0), 56)
+    contact.psi = where(flat_band, neutral, -metal.work_function / cell.conditions.kt)
     n, p = densities(cell.nodes[index], (contact.psi, zero, zero))
     contact.supply_n, contact.supply_p = metal.velocity_n * n, metal.velocity_p * p
 
 
 @routine
-def set_coefficients(cell: Many[Cell]) -> None:
+def set_coefficients(cell: Pointer[Cell]) -> None:
     """Set all but the light, on the present mesh."""
     start, last = lanes(0.0), cell.layer_count - 1
     for j in range(cell.layer_count):
         layer = cell.layers[j]
-        set_layer(cell, layer, start)
+        _set_layer(cell, layer, start)
         start += layer.materials.thickness
         if j < last:
             _set_interface(cell, layer)

@@ -1,196 +1,180 @@
-"""Newton's method on the three coupled equations: at each node, flux out − flux in + sink = 0.
+"""Newton's method on the three coupled equations."""
 
-The block-tridiagonal system is solved like a ladder network. Everything in front of a node draws
-`load + admittance × step` from it, and passing an edge puts that edge in series. Conductances are
-multiplied and never subtracted, so a region that hangs on a conductance 10³⁰ times smaller than its
-own is still solved accurately.
-"""
+from functools import reduce
+from typing import Any
 
+from pvopt_drift.compiler.language import (
+    ZERO,
+    Lanes,
+    Mask,
+    Pointer,
+    absolute,
+    anywhere,
+    formula,
+    lanes,
+    larger,
+    routine,
+    smaller,
+    unrolled,
+    where,
+)
+from pvopt_drift.kernel.assembly import assemble
 from pvopt_drift.kernel.blocks import (
     add,
-    apply,
     choose,
+    dense,
     diagonal,
     dot,
-    inverse,
-    minus,
-    plus,
-    product,
+    matrix_vector,
     scaled,
     subtract,
-    zeros,
+    zeros_like,
 )
-from pvopt_drift.kernel.compiler import formula, routine
-from pvopt_drift.kernel.lanes import anywhere, lanes, larger, size, smaller, where
-from pvopt_drift.kernel.maths import clip, rough_log1p
-from pvopt_drift.kernel.recombination import bulk_sink, interface
-from pvopt_drift.kernel.transport import densities, drift_diffusion, into_metal
-from pvopt_drift.layout import Cell, Layer
-from pvopt_drift.records import Lanes, Many, Mask, Matrix, Node, Vector
+from pvopt_drift.kernel.elimination import back_substitute, eliminate_interface, eliminate_node
+from pvopt_drift.kernel.functions import clip, rough_log1p
+from pvopt_drift.kernel.transport import contact_flux
+from pvopt_drift.layout import Cell
+from pvopt_drift.records import EdgeTerm, Matrix, Sink, Vector
+
+_DIVERGED = 1e300
+
+
+@unrolled
+def _regularised(jacobian: Matrix, share: Lanes) -> Matrix:
+    """Enlarge the diagonal of the continuity equations, by a little more than its rounding error.
+
+    A potential well that neither carrier can leave is otherwise singular in floating point. The
+    residual is not changed, and so neither is the solution.
+    """
+    return add(jacobian, diagonal((ZERO, share * jacobian[1][1], share * jacobian[2][2])))
 
 
 @formula
-def _in_series(
-    node: Many[Node], drawn: tuple[Vector, Matrix, Matrix], edge: tuple[Vector, Matrix, Matrix]
-) -> tuple[Vector, Matrix, Matrix]:
-    """Eliminate a node. Return the load and admittance that the next sees, and the pivot's inverse.
-
-    `drawn` is this node's load, with its derivatives by this node's unknowns and by the next's.
-    """
-    (load, admittance, coupling), (flux, by_here, against_there) = drawn, edge
-    inverted = inverse(add(admittance, by_here))
-    step = minus(zeros(), apply(inverted, plus(flux, load)))
-    follows = product(inverted, subtract(against_there, coupling))
-    node.step, node.follows = step, follows
-    # What the node draws equals what the edge brings. The weaker of the two has no cancellation.
-    draws = plus(load, apply(admittance, step)), add(product(admittance, follows), coupling)
-    brings = plus(flux, apply(by_here, step)), subtract(against_there, product(by_here, follows))
-    weak0 = size(admittance[0][0]) < by_here[0][0]
-    weak1 = size(admittance[1][1]) < by_here[1][1]
-    weak2 = size(admittance[2][2]) < by_here[2][2]
-    load = (
-        where(weak0, draws[0][0], -brings[0][0]),
-        where(weak1, draws[0][1], -brings[0][1]),
-        where(weak2, draws[0][2], -brings[0][2]),
-    )
-    admittance = (
-        choose(weak0, draws[1][0], brings[1][0]),
-        choose(weak1, draws[1][1], brings[1][1]),
-        choose(weak2, draws[1][2], brings[1][2]),
-    )
-    return load, admittance, inverted
+def _add_sink(context: Any, index: int, reduced: Sink, sink: Sink) -> Sink:
+    return add(reduced, (sink[0], _regularised(sink[1], context[0].settings.regularisation)))
 
 
 @formula
-def _anchored(cell: Many[Cell], by_state: Matrix) -> Matrix:
-    """Tie a sink's Fermi levels, in the Jacobian alone, just above the rounding of its terms.
+def _store(context: Any, index: int, factors: Any, flux_in: Matrix) -> None:
+    cell, for_adjoint = context
+    cell.factors[index].step, cell.factors[index].response, inverse_pivot = factors
+    if for_adjoint:
+        kept = cell.adjoint_factors[index]
+        kept.inverse_pivot, kept.next_inflow = inverse_pivot, flux_in
 
-    A well that neither carrier can leave is otherwise singular in floating point.
-    """
-    ties = scaled((lanes(0.0), by_state[1][1], by_state[2][2]), cell.effort.anchor)
-    return add(by_state, diagonal(ties))
+
+@formula
+def _cross_edge(context: Any, index: int, reduced: Sink, flux: EdgeTerm) -> Sink:
+    factors, reduced = eliminate_node(reduced, flux)
+    _store(context, index, factors, dense(flux[1]))
+    return reduced
+
+
+@formula
+def _cross_interface(context: Any, index: int, reduced: Sink, terms: Any) -> Sink:
+    flux, front, back = terms
+    share = context[0].settings.regularisation
+    front = front[0], _regularised(front[1], share), front[2]
+    back = back[0], back[1], _regularised(back[2], share)
+    factors, reduced = eliminate_interface(reduced, flux, front, back)
+    _store(context, index, factors, subtract(flux[1], back[1]))
+    return reduced
 
 
 @routine
-def _cross_interface(
-    cell: Many[Cell], layer: Many[Layer], load: Vector, admittance: Matrix
-) -> tuple[Vector, Matrix]:
-    """Eliminate the node before an interface, where the sinks on both sides depend on both."""
-    node, factors = cell.nodes[layer.last], cell.factors[layer.last]
-    flux, front, back = interface(layer, node, node.state, node[1].state)
-    drawn = plus(load, front[0]), add(admittance, _anchored(cell, front[1])), front[2]
-    edge = flux[0], flux[1], subtract(diagonal(zeros()), flux[2])
-    load, admittance, factors.inverse = _in_series(node, drawn, edge)
-    factors.feeds = subtract(flux[1], back[1])
-    admittance = add(admittance, add(_anchored(cell, back[2]), product(back[1], node.follows)))
-    return plus(load, plus(back[0], apply(back[1], node.step))), admittance
+def factorise(cell: Pointer[Cell], for_adjoint: bool) -> Lanes:
+    """Linearise at the present solution, and eliminate from front to back.
 
-
-@routine
-def linearise(cell: Many[Cell], keep_factors: bool) -> tuple[Vector, Lanes]:
-    """Assemble and eliminate from front to back.
-
-    Return the last node's tangent, and the flow into the back metal after the step.
+    Return the electron flux into the back metal, as it will be after the Newton step.
     """
-    light, node, local = cell.point.light, cell.nodes, diagonal(zeros())
-    load, conductance = into_metal(cell.contacts, node.state, lanes(0.0))
-    admittance = diagonal(conductance)
-    for j in range(cell.layer_count):
-        layer = cell.layers[j]
-        node, graded = cell.nodes[layer.first], layer.knots > 1
-        carriers = densities(node, node.state)
-        for i in range(layer.first, layer.last + 1):
-            node = cell.nodes[i]
-            sink, by_state = bulk_sink(layer, i, node, node.state, carriers, light)
-            load, admittance = plus(load, sink), add(admittance, _anchored(cell, by_state))
-            if i == layer.last:
-                break
-            ahead = densities(node[1], node[1].state)
-            edge = drift_diffusion(node, graded, node.state, node[1].state, carriers, ahead)
-            load, admittance, inverted = _in_series(node, (load, admittance, local), edge)
-            if keep_factors:
-                cell.factors[i].inverse, cell.factors[i].feeds = inverted, edge[1]
-            carriers = ahead
-        if j < cell.layer_count - 1:
-            load, admittance = _cross_interface(cell, layer, load, admittance)
-    # The back metal is one more edge, whose far end moves with the bias.
-    flux, conductance = into_metal(cell.contacts[1], node.state, cell.point.bias)
-    metal = diagonal(conductance)
-    load, _, inverted = _in_series(node, (load, admittance, local), (flux, metal, metal))
-    cell.factors[cell.node_count - 1].inverse = inverted
-    return apply(node.follows, (lanes(-1.0), lanes(1.0), lanes(1.0))), -load[1] - load[2]
+    nothing = dense(zeros_like((cell.factors.step, cell.factors.response)))
+    bias, light, context = cell.point.bias, cell.point.light, (cell, for_adjoint)
+    at_metal, _ = assemble(
+        cell, cell.solution, bias, light, _add_sink, _cross_edge, _cross_interface, context, nothing
+    )
+    return -at_metal[1] - at_metal[2]
+
+
+@unrolled
+def _damped(step: Vector, inverse_largest_move: Lanes) -> Vector:
+    """The change to make for a Newton step.
+
+    The potential's step is limited. The part of a Fermi level's step that only keeps up with the
+    potential is scaled alike. The rest is taken as a relative change of density, in which the
+    continuity equations are linear.
+    """
+    damping = 1.0 / larger(1.0, absolute(step[0]) * inverse_largest_move)
+
+    def fermi_level_change(own: Lanes, with_potential: Lanes) -> Lanes:
+        shared = clip(own, smaller(0.0, with_potential), larger(0.0, with_potential))
+        return shared * damping + rough_log1p(larger(-0.8, own - shared))
+
+    electrons = fermi_level_change(step[1], -step[0])
+    return step[0] * damping, electrons, -fermi_level_change(-step[2], step[0])
 
 
 @formula
-def _fermi_move(step: Lanes, with_potential: Lanes, damping: Lanes) -> Lanes:
-    """How far to move a Fermi level, counted so that a positive move adds carriers.
-
-    The part that only keeps up with the potential is damped as the potential is. The rest is a
-    relative change of density, in which the continuity equations are linear.
-    """
-    along = clip(step, smaller(0.0, with_potential), larger(0.0, with_potential))
-    return along * damping + rough_log1p(larger(-0.8, step - along))
-
-
-@formula
-def _substitute(cell: Many[Cell], tangent: Vector, active: Mask) -> tuple[Lanes, Vector, Vector]:
-    """Take the step from back to front. Return its size, and the first node's step and tangent."""
-    last, error, per_move = cell.node_count - 1, lanes(0.0), 1.0 / cell.effort.largest_move
-    step = cell.nodes[last].step
-    for i in range(last, -1, -1):
-        node = cell.nodes[i]
-        if i < last:
-            step, tangent = plus(node.step, apply(node.follows, step)), apply(node.follows, tangent)
-        error = larger(error, larger(size(step[0]), larger(size(step[1]), size(step[2]))))
-        damping = 1.0 / larger(1.0, size(step[0]) * per_move)
-        move = (
-            step[0] * damping,
-            _fermi_move(step[1], -step[0], damping),
-            -_fermi_move(-step[2], step[0], damping),
-        )
-        node.state = choose(active, plus(node.state, move), node.state)
-        node.tangent = choose(active, tangent, node.tangent)
+def _take_step(cell: Pointer[Cell], active: Mask) -> tuple[Lanes, Vector, Vector]:
+    """Substitute from back to front. Return the step's size, and node 0's step and tangent."""
+    error, inverse_largest_move = lanes(0.0), 1.0 / cell.settings.largest_move
+    tangent = dense((-1.0, 1.0, 1.0))  # the back metal moves with the bias,
+    step = dense(zeros_like(tangent))  # and not otherwise
+    for i in range(cell.node_count - 1, -1, -1):
+        factors, solution = cell.factors[i], cell.solution[i]
+        step = back_substitute(factors.step, factors.response, step)
+        tangent = matrix_vector(factors.response, tangent)
+        error = larger(error, _largest(step))
+        moved = add(solution.state, _damped(step, inverse_largest_move))
+        solution.state = choose(active, moved, solution.state)
+        solution.tangent = choose(active, tangent, solution.tangent)
     return error, step, tangent
 
 
+@unrolled
+def _largest(vector: Vector) -> Lanes:
+    return reduce(larger, map(absolute, vector))
+
+
 @formula
-def front_flow(cell: Many[Cell], state: Vector) -> tuple[Lanes, Vector]:
+def front_flux(cell: Pointer[Cell], state: Vector) -> tuple[Lanes, Vector]:
     """Electrons into the front metal, and the derivatives of that by the first node's unknowns.
 
-    That metal's Fermi level is exactly 0, so even a majority flux keeps all its digits here.
+    That metal's Fermi level is exactly 0, so even a flux of majority carriers is accurate here.
     """
-    flux, conductance = into_metal(cell.contacts, state, lanes(0.0))
-    return flux[1] + flux[2], (lanes(0.0), conductance[1], conductance[2])
+    flux, by_state, _ = contact_flux(cell.contacts, state, lanes(0.0))
+    return flux[1] + flux[2], add(by_state[1], by_state[2])
 
 
 @routine
-def converge(cell: Many[Cell], active: Mask, tolerance: Lanes) -> Mask:
+def converge(cell: Pointer[Cell], active: Mask, tolerance: Lanes) -> Mask:
     """Iterate the active lanes at the present bias and light. Return those that converged."""
     point, converged, iteration = cell.point, active & ~active, 0
     noise = where(point.light > 0.0, 1e-9 * cell.status.generated, 0.0) + 1e-6
     while anywhere(active):
-        flow, by_state = front_flow(cell, cell.nodes.state)
-        tangent, back_flow = linearise(cell, False)
-        error, step, tangent = _substitute(cell, tangent, active)
-        flow += dot(by_state, step)
+        flux, by_state = front_flux(cell, cell.solution.state)
+        back_flux = factorise(cell, False)
+        error, step, tangent = _take_step(cell, active)
+        flux += dot(by_state, step)
         slope = dot(by_state, tangent)
-        scale = size(flow) + size(slope)
-        # A sealed well creeps towards its level, and meanwhile lets no current worth knowing pass.
+        scale = absolute(flux) + absolute(slope)
+        finite = scale < _DIVERGED  # false for NaN too
+        # The Fermi level of an isolated well converges slowly, but carries no measurable current.
         error = where((error < 0.7) & (scale < 0.01 * noise), 0.0, error)
-        point.flow, point.slope = where(active, flow, point.flow), where(active, slope, point.slope)
+        point.flux, point.slope = where(active, flux, point.flux), where(active, slope, point.slope)
         point.error = where(active, error, point.error)
-        conserved = size(flow + back_flow) <= 1e-6 * scale + noise
-        on_the_way = (tolerance > cell.effort.tolerance) & (scale < 1e300)
-        converged |= active & (error < tolerance) & (conserved | on_the_way)
+        conserved = absolute(flux + back_flux) <= 1e-6 * scale + noise
+        intermediate = tolerance > cell.settings.tolerance
+        converged |= active & finite & (error < tolerance) & (conserved | intermediate)
         iteration += 1
-        active &= ~converged & (scale < 1e300) & (cell.effort.iterations > iteration)
+        active &= ~converged & finite & (cell.settings.iterations > iteration)
     return converged
 
 
 @formula
-def predict(cell: Many[Cell], change: Lanes, active: Mask) -> None:
-    """Change the bias, and follow the tangent."""
+def predict(cell: Pointer[Cell], change: Lanes, active: Mask) -> None:
+    """Change the bias, and extrapolate the solution along its tangent."""
     cell.point.bias = where(active, cell.point.bias + change, cell.point.bias)
     for i in range(cell.node_count):
-        node = cell.nodes[i]
-        node.state = choose(active, plus(node.state, scaled(node.tangent, change)), node.state)
+        solution = cell.solution[i]
+        moved = add(solution.state, scaled(solution.tangent, change))
+        solution.state = choose(active, moved, solution.state)

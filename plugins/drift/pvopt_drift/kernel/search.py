@@ -1,27 +1,43 @@
-"""Find points of the J-V curve without tracing it.
+"""Find points of the J-V curve without computing the whole curve.
 
-Every solve also gives the curve's slope, so each goal is found by Newton's method on the voltage,
-with the curve taken for a diode's. Voltage and current are both positive in the power quadrant.
+Every solve also gives the curve's slope. So each goal is found by Newton's method on the voltage,
+with the curve taken as exponential, like a diode's. Voltage and current are both positive where the
+cell gives power.
 """
 
-from pvopt_drift.kernel.compiler import formula, routine
-from pvopt_drift.kernel.continuation import fail, restore, save, sound, step_bias
-from pvopt_drift.kernel.lanes import anywhere, lanes, larger, size, smaller, where
-from pvopt_drift.kernel.maths import TINY, clip, log1p
-from pvopt_drift.layout import Cell
-from pvopt_drift.records import Fault, Goal, Lanes, Many, Mask, Point, Vector
+from pvopt_drift.compiler.language import (
+    Lanes,
+    Mask,
+    Pointer,
+    absolute,
+    anywhere,
+    formula,
+    lanes,
+    larger,
+    routine,
+    smaller,
+    where,
+)
+from pvopt_drift.kernel.continuation import fail, restore, save, step_bias, succeeded
+from pvopt_drift.kernel.functions import TINY, clip, log1p
+from pvopt_drift.layout import CURVE_GOALS, Cell
+from pvopt_drift.records import Fault, Goal, OperatingPoint
 
-VOLTAGE, OPEN_CIRCUIT, MAXIMUM_POWER = (goal.value for goal in tuple(Goal)[:3])
+VOLTAGE, OPEN_CIRCUIT, MAXIMUM_POWER = (goal.value for goal in tuple(Goal)[:CURVE_GOALS])
 _STEPS = 1000
 _UNBOUNDED = 1e30
+_EXACT = 1e-6  # kT: the last Newton step where residuals or rates are read from the solution
 # As shares of the generated current: less than this cannot be told from none,
 _ROUNDING = 1e-13
 # and a cell with less than this at 0 V gives no power.
-_FEEBLE = 1e-9
+_LOW_CURRENT = 1e-9
+
+CurvePoint = tuple[Lanes, Lanes, Lanes]
+"""Voltage, current and conductance −dJ/dV."""
 
 
 @formula
-def resistances(cell: Many[Cell]) -> tuple[Lanes, Lanes]:
+def resistances(cell: Pointer[Cell]) -> tuple[Lanes, Lanes]:
     """The series resistance and the shunt conductance, in the kernel's units."""
     given = cell.conditions
     ohm = given.charge / given.kt
@@ -29,137 +45,173 @@ def resistances(cell: Many[Cell]) -> tuple[Lanes, Lanes]:
 
 
 @formula
-def junction(cell: Many[Cell], point: Many[Point]) -> Vector:
-    """Voltage, current and −dJ/dV, with the shunt but inside the series resistance."""
+def junction(cell: Pointer[Cell], point: Pointer[OperatingPoint]) -> CurvePoint:
+    """A point of the curve, with the shunt but without the series resistance."""
     polarity, shunt = cell.status.polarity, resistances(cell)[1]
     voltage = -polarity * point.bias
-    return voltage, polarity * point.flow - shunt * voltage, point.slope + shunt
+    return voltage, polarity * point.flux - shunt * voltage, point.slope + shunt
 
 
 @formula
-def _power_slope(here: Vector, series: Lanes) -> Lanes:
+def _power_slope(here: CurvePoint, series: Lanes) -> Lanes:
+    """dP/dV, where P = (V − Rs J) J and V is the junction's voltage."""
     voltage, current, conductance = here
     return current - conductance * (voltage - 2.0 * series * current)
 
 
 @routine
-def aim(cell: Many[Cell], point: Many[Point], goal: int, target: Lanes) -> tuple[Lanes, Lanes]:
-    """The change of voltage that should reach a goal, and what must vanish there."""
+def step_to_goal(
+    cell: Pointer[Cell], point: Pointer[OperatingPoint], goal: int, target: Lanes
+) -> tuple[Lanes, Lanes]:
+    """The change of voltage that should reach a goal, and the residual, which is zero there.
+
+    `decline` is −d residual / dV, and `second` is the derivative of that.
+    """
     here, series = junction(cell, point), resistances(cell)[0]
     voltage, current, conductance = here
-    curvature = point.bend * point.slope
+    second = point.curvature * point.slope
     if goal == OPEN_CIRCUIT:
-        miss, fall = current - _ROUNDING * cell.status.generated, conductance
+        residual, decline = current - _ROUNDING * cell.status.generated, conductance
     elif goal == VOLTAGE:
-        miss, fall = target - voltage + series * current, 1.0 + series * conductance
-        curvature *= series
+        residual, decline = target - voltage + series * current, 1.0 + series * conductance
+        second *= series
     else:
-        miss, lever = _power_slope(here, series), voltage - 2.0 * series * current
-        fall = 2.0 * conductance * (1.0 + series * conductance)
-        fall = larger(0.25 * fall, fall + curvature * lever)
-        curvature *= fall / larger(TINY, conductance)
-    fall = larger(TINY, fall)
-    rate = clip(curvature / fall, 1e-9, 1.0)
-    return log1p(clip(rate * miss / fall, -0.95, 1e30)) / rate, miss
+        residual = _power_slope(here, series)
+        decline = 2.0 * conductance * (1.0 + series * conductance)
+        decline = larger(0.25 * decline, decline + second * (voltage - 2.0 * series * current))
+        second *= decline / larger(TINY, conductance)
+    decline = larger(TINY, decline)
+    exponent = clip(second / decline, 1e-9, 1.0)
+    return log1p(clip(exponent * residual / decline, -0.95, 1e30)) / exponent, residual
 
 
 @formula
-def _watch_power(cell: Many[Cell], before: Vector, moved: Mask) -> None:
+def _record_power(cell: Pointer[Cell], before: CurvePoint, moved: Mask) -> None:
     """Keep the best point so far, and note any sign that the power has more than one peak."""
-    survey, series, after = cell.survey, resistances(cell)[0], junction(cell, cell.point)
+    scan, series, after = cell.power_scan, resistances(cell)[0], junction(cell, cell.point)
     terminal = after[0] - series * after[1]
-    better = moved & (terminal * after[1] > survey.best)
-    survey.best = where(better, terminal * after[1], survey.best)
+    better = moved & (terminal * after[1] > scan.best)
+    scan.best = where(better, terminal * after[1], scan.best)
     save(cell, MAXIMUM_POWER, better)
-    onward = moved & (after[0] > before[0] + 0.1) & (before[1] > 0.0)
+    advanced = moved & (after[0] > before[0] + 0.1) & (before[1] > 0.0)
     rose, rises = _power_slope(before, series) > 0.0, _power_slope(after, series) > 0.0
-    survey.peaks += where(onward & rose & ~rises, 1.0, 0.0)
+    scan.peaks += where(advanced & rose & ~rises, 1.0, 0.0)
+    # A peak can lie between two points if the mean conductance is far from that at both.
     mean = (before[1] - after[1]) / (after[0] - before[0])
-    cliff = rose & (mean > 1.1 * larger(before[2], after[2])) & (3.0 * mean * terminal > after[1])
-    ledge = ~rose & (1.1 * mean < smaller(before[2], after[2]))
-    hides = onward & (cliff | ledge)
-    survey.hidden = where(hides, larger(survey.hidden, terminal * before[1]), survey.hidden)
+    steep = rose & (mean > 1.1 * larger(before[2], after[2])) & (3.0 * mean * terminal > after[1])
+    flat = ~rose & (1.1 * mean < smaller(before[2], after[2]))
+    may_hide = advanced & (steep | flat)
+    scan.hidden = where(may_hide, larger(scan.hidden, terminal * before[1]), scan.hidden)
 
 
 @routine
-def seek(cell: Many[Cell], goal: int, target: Lanes, active: Mask) -> None:
-    """Move so near to a goal that `aim` covers the rest. `target` is a terminal voltage."""
-    point, effort, series = cell.point, cell.effort, resistances(cell)[0]
-    low, high, stride = lanes(-_UNBOUNDED), lanes(_UNBOUNDED), effort.bias_step
-    before, beyond = low, high
+def move_to(cell: Pointer[Cell], goal: int, target: Lanes, active: Mask) -> None:
+    """Move so near to a goal that the rest can be extrapolated. `target` is a terminal voltage."""
+    point, settings, series = cell.point, cell.settings, resistances(cell)[0]
+    low, high, step_limit = lanes(-_UNBOUNDED), lanes(_UNBOUNDED), settings.bias_step
+    below_voc, above_voc = low, high
     for _ in range(_STEPS):
         here = junction(cell, point)
-        change, miss = aim(cell, point, goal, target)
+        voltage = here[0]
+        change, residual = step_to_goal(cell, point, goal, target)
         # A series resistance magnifies the step, and a small photovoltage needs a smaller one.
-        window = effort.tolerance * clip(size(here[0]), 1e-6, 1.0)
+        window = settings.tolerance * clip(absolute(voltage), 1e-6, 1.0)
         window /= smaller(1e4, 1.0 + series * here[2])
-        exact = point.error < effort.tolerance
-        arrived = exact & (size(change) < window)
+        exact = point.error < settings.tolerance
+        arrived = exact & (absolute(change) < window)
         if goal == OPEN_CIRCUIT:
-            # Behind a blocking junction the current can level off just above zero: see it cross.
-            before = where(exact & (miss > 0.0), here[0], before)
-            beyond = where(exact & (miss <= 0.0), here[0], beyond)
-            arrived = (arrived & (miss <= 0.0)) | (size(beyond - before) < 2.0 * window)
+            # Behind a blocking junction the current can level off just above zero. So the search
+            # ends only after the current has changed sign.
+            below_voc = where(exact & (residual > 0.0), voltage, below_voc)
+            above_voc = where(exact & (residual <= 0.0), voltage, above_voc)
+            bracketed = absolute(above_voc - below_voc) < 2.0 * window
+            arrived = (arrived & (residual <= 0.0)) | bracketed
             change += 0.4 * window
-        active &= sound(cell) & ~arrived
+        active &= succeeded(cell) & ~arrived
         if not anywhere(active):
             return
-        sure = size(change) > 3.0 * point.error
-        low = where(sure & (miss > 0.0), here[0], low)
-        high = where(sure & (miss < 0.0), here[0], high)
-        change = clip(change, -stride, stride)
-        # A bracket that has closed on no root came from a rough point.
+        reliable = absolute(change) > 3.0 * point.error
+        low = where(reliable & (residual > 0.0), voltage, low)
+        high = where(reliable & (residual < 0.0), voltage, high)
+        change = clip(change, -step_limit, step_limit)
+        # A bracket that closes without a root came from a point that was not converged enough.
         closed = high - low < 0.5 * window
         low, high = where(closed, -_UNBOUNDED, low), where(closed, _UNBOUNDED, high)
-        strays = (here[0] + change < low) | (here[0] + change > high)
-        change = where(strays, 0.5 * (where(change > 0.0, high, low) - here[0]), change)
-        tolerance = where(size(change) < 0.05, effort.tolerance, effort.rough_tolerance)
-        taken = size(step_bias(cell, -cell.status.polarity * change, active, tolerance))
-        # Far in reverse bias nothing is left to miss, and steps may grow with the voltage.
-        longest = effort.bias_step * larger(1.0, size(here[0]) * (1 / 100))
-        stride = where(taken < size(change), taken, smaller(longest, 2.0 * stride))
+        outside = (voltage + change < low) | (voltage + change > high)
+        change = where(outside, 0.5 * (where(change > 0.0, high, low) - voltage), change)
+        tolerance = where(absolute(change) < 0.05, settings.tolerance, settings.rough_tolerance)
+        taken = absolute(step_bias(cell, -cell.status.polarity * change, active, tolerance))
+        # Far in reverse bias the curve has no features, so steps may grow with the voltage.
+        longest = settings.bias_step * larger(1.0, absolute(voltage) * (1 / 100))
+        step_limit = where(taken < absolute(change), taken, smaller(longest, 2.0 * step_limit))
         if goal == OPEN_CIRCUIT:
-            _watch_power(cell, here, active & sound(cell))
+            _record_power(cell, here, active & succeeded(cell))
     fail(cell, active, Fault.SEARCH.value)
 
 
 @formula
-def last_step(cell: Many[Cell], change: Lanes) -> Lanes:
-    """What remains to a goal after `seek`. On a flat stretch of the curve, `aim` overstates it."""
-    limit = larger(2e-3, 2.0 * cell.effort.tolerance)
-    return clip(change, -limit, limit)
+def remaining_step(
+    cell: Pointer[Cell], point: Pointer[OperatingPoint], goal: int, target: Lanes
+) -> Lanes:
+    """What remains after `move_to`. It is limited, as a flat part of the curve overstates it."""
+    limit = larger(2e-3, 2.0 * cell.settings.tolerance)
+    return clip(step_to_goal(cell, point, goal, target)[0], -limit, limit)
 
 
 @routine
-def read(cell: Many[Cell], point: Many[Point], goal: int, target: Lanes) -> Lanes:
+def value_at_goal(
+    cell: Pointer[Cell], point: Pointer[OperatingPoint], goal: int, target: Lanes
+) -> Lanes:
     """At a goal that `point` is very near: the current, the voltage or the power."""
     voltage, current, conductance = junction(cell, point)
-    change, miss = aim(cell, point, goal, target)
+    if goal == OPEN_CIRCUIT:
+        return voltage + remaining_step(cell, point, goal, target)
+    change, residual = step_to_goal(cell, point, goal, target)
     if goal == VOLTAGE:
         return current - conductance * change
-    if goal == OPEN_CIRCUIT:
-        return voltage + last_step(cell, change)
-    return (voltage - resistances(cell)[0] * current) * current + 0.5 * miss * change
+    return (voltage - resistances(cell)[0] * current) * current + 0.5 * residual * change
 
 
 @routine
-def find_figures(cell: Many[Cell]) -> Mask:
-    """From 0 V under light, save the three goals. Return the lanes that give any power."""
-    survey, zero, generated = cell.survey, lanes(0.0), cell.status.generated
-    lit = sound(cell) & (cell.point.light * generated > 0.0)
-    working = lit & (size(cell.point.flow) > _FEEBLE * generated)
-    for goal in range(3):
+def find_goals(cell: Pointer[Cell]) -> Mask:
+    """From 0 V under light, save short circuit, open circuit and maximum power.
+
+    Return the lanes that give any power.
+    """
+    scan, zero, generated = cell.power_scan, lanes(0.0), cell.status.generated
+    lit = succeeded(cell) & (cell.point.light * generated > 0.0)
+    working = lit & (absolute(cell.point.flux) > _LOW_CURRENT * generated)
+    for goal in range(CURVE_GOALS):
         if goal == OPEN_CIRCUIT:
-            survey.best, survey.peaks, survey.hidden = zero, zero, zero
+            scan.best, scan.peaks, scan.hidden = zero, zero, zero
             save(cell, MAXIMUM_POWER, working)
         elif goal == MAXIMUM_POWER:
             restore(cell, goal, working)
-        seek(cell, goal, zero, working)
+        move_to(cell, goal, zero, working)
         save(cell, goal, working)
-    current = read(cell, cell.saved_points[VOLTAGE], VOLTAGE, zero)
+    current = value_at_goal(cell, cell.saved_points[VOLTAGE], VOLTAGE, zero)
     fail(cell, working & ~(current <= generated * (1 + 1e-5)), Fault.EXCESS_CURRENT.value)
-    power = read(cell, cell.point, MAXIMUM_POWER, zero)
+    power = value_at_goal(cell, cell.point, MAXIMUM_POWER, zero)
     # Steps of about kT cannot miss a peak, so then the best point is on the highest.
-    doubtful = (cell.effort.bias_step > 1.0) & ((survey.peaks > 1.0) | (survey.hidden > power))
-    fail(cell, working & (doubtful | ~(power > 0.99 * survey.best)), Fault.SEVERAL_PEAKS.value)
-    return working & sound(cell)
+    doubtful = (cell.settings.bias_step > 1.0) & ((scan.peaks > 1.0) | (scan.hidden > power))
+    fail(cell, working & (doubtful | ~(power > 0.99 * scan.best)), Fault.SEVERAL_PEAKS.value)
+    return working & succeeded(cell)
+
+
+@formula
+def solve_exactly_at(cell: Pointer[Cell], goal: int, target: Lanes, active: Mask) -> None:
+    """Take the last small step to a goal, and converge fully there."""
+    change = -cell.status.polarity * remaining_step(cell, cell.point, goal, target)
+    step_bias(cell, change, active & succeeded(cell), lanes(_EXACT))
+
+
+@routine
+def go_to_goal(cell: Pointer[Cell], goal: int, target: Lanes) -> None:
+    """From 0 V, converge fully at any goal. That of equilibrium is 0 V in the dark."""
+    if OPEN_CIRCUIT <= goal <= MAXIMUM_POWER:
+        working = find_goals(cell)
+        restore(cell, goal, working)
+        solve_exactly_at(cell, goal, target, working)
+    else:
+        move_to(cell, VOLTAGE, target, succeeded(cell))
+        solve_exactly_at(cell, VOLTAGE, target, succeeded(cell))

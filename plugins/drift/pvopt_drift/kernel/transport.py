@@ -1,101 +1,107 @@
-"""What crosses an edge of the mesh, an interface or a contact.
+"""Carrier densities, and the fluxes along an edge of the mesh and into a contact.
 
-A flux is (displacement, conduction-band electrons, valence-band electrons) towards the back. It
-comes with its derivatives by the unknowns of the node before, and minus those by the node after.
+A flux is (electric displacement / q, conduction-band electrons, valence-band electrons), towards
+the back [cm⁻², cm⁻²s⁻¹, cm⁻²s⁻¹]. Holes move against the valence-band electrons.
 """
 
-from pvopt_drift.kernel.blocks import diagonal
-from pvopt_drift.kernel.compiler import formula
-from pvopt_drift.kernel.lanes import lanes, size, smaller, where
-from pvopt_drift.kernel.maths import exp, expm1, net_rate
-from pvopt_drift.records import Contact, Lanes, Many, Matrix, Node, Vector
+from pvopt_drift.compiler.language import (
+    ZERO,
+    Lanes,
+    Pointer,
+    absolute,
+    formula,
+    lanes,
+    smaller,
+    unrolled,
+    where,
+)
+from pvopt_drift.kernel.blocks import diagonal, negative
+from pvopt_drift.kernel.functions import exp, expm1, net_rate
+from pvopt_drift.records import Contact, EdgeTerm, Node, Vector
 
-RIGID = 1e40
-"""A capacitance so large that it fixes the potential, at contacts and across interfaces."""
+LARGE_CAPACITANCE = 1e40
+"""So large that it fixes the potential, at contacts and across interfaces."""
 
 
 @formula
-def densities(node: Many[Node], state: Vector) -> tuple[Lanes, Lanes]:
-    """n and p [cm⁻³], by Boltzmann statistics."""
+def densities(node: Pointer[Node], state: Vector) -> tuple[Lanes, Lanes]:
+    """n and p [cm⁻³] by Boltzmann statistics: n = Nc exp(Fn − Ec), p = Nv exp(Ev − Fp)."""
     psi, fn, fp = state
     return exp(node.band_n + psi + fn), exp(node.band_p - psi - fp)
 
 
-@formula
-def _bernoulli(drop: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """B(−drop), B(drop) and d ln B(−drop) / d drop, where B(x) = x / (exp(x) − 1)."""
-    x = size(drop) + 1e-30
-    grown = expm1(smaller(600.0, x))
-    reciprocal = 1.0 / (x * grown)
-    uphill = x * x * reciprocal
-    downhill = uphill + x
-    lean = where(x < 1e-4, 0.5 - x * (1 / 12), (grown - x) * reciprocal)
-    falls = drop > 0.0
+@unrolled
+def _bernoulli(x: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """B(−x), B(x) and d ln B(−x) / dx, where B(x) = x / (exp(x) − 1)."""
+    size = absolute(x) + 1e-30
+    denominator = expm1(smaller(600.0, size))
+    reciprocal = 1.0 / (size * denominator)
+    lower = size * size * reciprocal
+    higher = lower + size
+    log_slope = where(size < 1e-4, 0.5 - size * (1 / 12), (denominator - size) * reciprocal)
+    positive = x > 0.0
     return (
-        where(falls, downhill, uphill),
-        where(falls, uphill, downhill),
-        where(falls, lean, 1.0 - lean),
+        where(positive, higher, lower),
+        where(positive, lower, higher),
+        where(positive, log_slope, 1.0 - log_slope),
     )
 
 
 @formula
 def drift_diffusion(
-    node: Many[Node],
+    node: Pointer[Node],
     graded: bool,
-    here: Vector,
-    there: Vector,
-    carriers_here: tuple[Lanes, Lanes],
-    carriers_there: tuple[Lanes, Lanes],
-) -> tuple[Vector, Matrix, Matrix]:
-    """The Scharfetter-Gummel flux from `node` to the next."""
-    rise = there[0] - here[0]
+    state: Vector,
+    next_state: Vector,
+    carriers: tuple[Lanes, Lanes],
+    next_carriers: tuple[Lanes, Lanes],
+) -> EdgeTerm:
+    """The Scharfetter-Gummel flux from `node` to the next: (D/h) [B(−Δ) n − B(Δ) n_next].
+
+    Δ is the rise of the potential along the edge, plus that of `band_n` in a graded layer.
+    Scharfetter and Gummel, IEEE Trans. Electron Devices 16, 64 (1969).
+    """
+    rise = next_state[0] - state[0]
     if graded:
-        on_n, back_n, lean_n = _bernoulli(rise + (node[1].band_n - node.band_n))
-        back_p, on_p, lean_p = _bernoulli(rise - (node[1].band_p - node.band_p))
+        forward_n, backward_n, log_slope_n = _bernoulli(rise + (node[1].band_n - node.band_n))
+        backward_p, forward_p, log_slope_p = _bernoulli(rise - (node[1].band_p - node.band_p))
     else:
-        on_n, back_n, lean_n = _bernoulli(rise)
-        back_p, on_p, lean_p = on_n, back_n, lean_n
-    on_n *= node.transfer_n * carriers_here[0]
-    back_n *= node.transfer_n * carriers_there[0]
-    on_p *= node.transfer_p * carriers_here[1]
-    back_p *= node.transfer_p * carriers_there[1]
-    electrons = net_rate(on_n, back_n, there[1] - here[1])
-    holes = net_rate(on_p, back_p, here[2] - there[2])
-    capacitance, zero = node.capacitance, lanes(0.0)
+        forward_n, backward_n, log_slope_n = _bernoulli(rise)
+        backward_p, forward_p, log_slope_p = forward_n, backward_n, log_slope_n
+    forward_n *= node.transfer_n * carriers[0]
+    backward_n *= node.transfer_n * next_carriers[0]
+    forward_p *= node.transfer_p * carriers[1]
+    backward_p *= node.transfer_p * next_carriers[1]
+    electrons = net_rate(forward_n, backward_n, next_state[1] - state[1])
+    holes = net_rate(forward_p, backward_p, state[2] - next_state[2])
+    capacitance = node.capacitance
     by_here = (
-        (capacitance, zero, zero),
-        (electrons * (1.0 - lean_n), on_n, zero),
-        (holes * lean_p, zero, on_p),
+        (capacitance, ZERO, ZERO),
+        (electrons * (1.0 - log_slope_n), forward_n, ZERO),
+        (holes * log_slope_p, ZERO, forward_p),
     )
-    against_there = (
-        (capacitance, zero, zero),
-        (-electrons * lean_n, back_n, zero),
-        (holes * (lean_p - 1.0), zero, back_p),
+    by_next = (
+        (-capacitance, ZERO, ZERO),
+        (electrons * log_slope_n, -backward_n, ZERO),
+        (holes * (1.0 - log_slope_p), ZERO, -backward_p),
     )
-    return (-capacitance * rise, electrons, -holes), by_here, against_there
+    return (-capacitance * rise, electrons, -holes), by_here, by_next
 
 
 @formula
-def thermionic(node: Many[Node], here: Vector, there: Vector) -> tuple[Vector, Matrix, Matrix]:
-    """Thermionic emission over the interface behind `node`."""
-    psi, rigid, zero = here[0], lanes(RIGID), lanes(0.0)
-    on_n, back_n = exp(node.transfer_n + psi + here[1]), exp(node.transfer_n + psi + there[1])
-    on_p, back_p = exp(node.transfer_p - psi - here[2]), exp(node.transfer_p - psi - there[2])
-    electrons = net_rate(on_n, back_n, there[1] - here[1])
-    holes = net_rate(on_p, back_p, here[2] - there[2])
-    by_here = (rigid, zero, zero), (electrons, on_n, zero), (holes, zero, on_p)
-    flux = rigid * (psi - there[0]), electrons, -holes
-    return flux, by_here, diagonal((rigid, back_n, back_p))
+def contact_flux(contact: Pointer[Contact], state: Vector, fermi_level: Lanes) -> EdgeTerm:
+    """The flux into a metal: S (n − n₀) and −S (p − p₀).
 
-
-@formula
-def into_metal(contact: Many[Contact], state: Vector, fermi_level: Lanes) -> tuple[Vector, Vector]:
-    """The flux into a metal, S (n − n₀) and −S (p − p₀), and each one's own derivative."""
+    The metal counts as a node with the unknowns (−Fermi level, Fermi level, Fermi level).
+    """
     psi, fn, fp = state
     supply_n, supply_p = contact.supply_n, contact.supply_p
     flux = (
-        RIGID * (psi + fermi_level - contact.psi),
+        LARGE_CAPACITANCE * (psi + fermi_level - contact.psi),
         supply_n * expm1(fn - fermi_level),
         -supply_p * expm1(fermi_level - fp),
     )
-    return flux, (lanes(RIGID), supply_n * exp(fn - fermi_level), supply_p * exp(fermi_level - fp))
+    conductance_n = supply_n * exp(fn - fermi_level)
+    conductance_p = supply_p * exp(fermi_level - fp)
+    by_here = diagonal((lanes(LARGE_CAPACITANCE), conductance_n, conductance_p))
+    return flux, by_here, negative(by_here)

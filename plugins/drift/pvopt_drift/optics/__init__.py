@@ -1,1 +1,1 @@
-"""Light as a few dozen rays, and what each layer absorbs of them."""
+"""Optics models, which describe light and its absorption to the kernel."""

@@ -8,16 +8,16 @@ import numpy as np
 import pvopt_core as pv
 
 TAIL = 0.3
-"""[eV] Tabulated absorption further below the gap than this is not the band edge's, and emits no
-light in return."""
+"""[eV] Tabulated absorption further below the gap than this does not come from the band edge,
+and has no matching emission."""
 
-_PIVOT = 250.0  # nm: an alloy's spectrum is stretched between here and its gap
+_FIXED_WAVELENGTH = 250.0  # nm: an alloy's spectrum is stretched between here and its gap
 _GRADED_KNOTS = 25
 _MOST_KNOTS = 65
-_FAINT = 1e3  # 1/cm
-_MOST_BENDS = 60
+_WEAK_ABSORPTION = 1e3  # 1/cm
+_MOST_SAMPLES = 60
 _LEAST_ENERGY = 1e-3  # eV
-_STEPS = (0.0, 1.0, 10.0, 1e2, 1e3, 3e3, 1e4, 3e4)  # 1/cm
+_ONSET_LEVELS = (0.0, 1.0, 10.0, 1e2, 1e3, 3e3, 1e4, 3e4)  # 1/cm
 
 
 class Medium(NamedTuple):
@@ -41,7 +41,7 @@ class Medium(NamedTuple):
         """Where to sample the layer: one depth if it absorbs alike throughout."""
         mixes = isinstance(self.band_gap, pv.Mix) or self.absorption_b is not None
         varying: tuple[Any, ...] = (self.band_gap, self.composition) if mixes else (self.band_gap,)
-        varying += tuple(it.band_gap for it in self.tables if it.band_gap is not None)
+        varying += tuple(table.band_gap for table in self.tables if table.band_gap is not None)
         if not any(isinstance(value, pv.Ramp | pv.DepthTable) for value in varying):
             return np.zeros(1)
         depths = np.union1d(pv.knots(*varying), np.linspace(0, 1, _GRADED_KNOTS))
@@ -61,7 +61,7 @@ class Medium(NamedTuple):
             return list(zip((self.absorption, self.absorption_b), gaps, strict=True))
         return [(self.absorption, self.gaps()), (self.absorption_b, self.gaps())]
 
-    def departure(self, law: Any, gap: Any) -> Any:
+    def gap_change(self, law: Any, gap: Any) -> Any:
         """How far a material's `gap` lies above the one at which its table holds [eV]."""
         if not isinstance(law, pv.SpectralTable):
             return 0.0
@@ -71,7 +71,7 @@ class Medium(NamedTuple):
 
     def _shift(self, law: Any, gap: Any) -> Any:
         """A table moves rigidly in energy: α(E) = α_table(E − shift)."""
-        return self.departure(law, gap) if self.tables_follow_gap else 0.0
+        return self.gap_change(law, gap) if self.tables_follow_gap else 0.0
 
     def alphas(self, energy: pv.Floats, hc: float, tail: float = np.inf) -> pv.Floats:
         """α [1/cm], shape (depths, rays, designs); zero from `tail` [eV] below the gap."""
@@ -98,25 +98,26 @@ class Medium(NamedTuple):
         return found
 
     def onsets(self, hc: float) -> list[Any]:
-        """The energies [eV] at which each table first passes a ladder of values."""
+        """The energies [eV] at which each table first exceeds each of `_ONSET_LEVELS`."""
         return self._moved(_onsets, hc)
 
-    def bends(self, hc: float) -> list[Any]:
-        """Energies [eV] that crowd where a table changes, so that a narrow band is not missed."""
-        return self._moved(_bends, hc)
+    def sample_energies(self, hc: float) -> list[Any]:
+        """Energies [eV], dense where a table changes, so that a narrow band is not missed."""
+        return self._moved(_sample_energies, hc)
 
 
 def _onsets(table: pv.SpectralTable, hc: float) -> list[float]:
     energy, alpha = hc / np.array(table.wavelength[::-1]), np.array(table.value[::-1])
-    passes = [int(np.argmax(alpha > step)) for step in _STEPS if alpha.max() > step]
+    passes = [int(np.argmax(alpha > step)) for step in _ONSET_LEVELS if alpha.max() > step]
     return [energy[max(index - 1, 0)] for index in passes[:1]] + list(energy[passes])
 
 
-def _bends(table: pv.SpectralTable, hc: float) -> pv.Floats:
-    opacity = np.log1p(np.array(table.value) / _FAINT)
-    travelled = np.r_[0, np.abs(np.diff(opacity)).cumsum()]
-    marks = np.linspace(0, travelled[-1], min(int(travelled[-1]), _MOST_BENDS) + 2)
-    return hc / np.interp(marks[1:-1], travelled, table.wavelength)
+def _sample_energies(table: pv.SpectralTable, hc: float) -> pv.Floats:
+    """Equal steps in the total change of ln(1 + α / `_WEAK_ABSORPTION`)."""
+    opacity = np.log1p(np.array(table.value) / _WEAK_ABSORPTION)
+    total_change = np.r_[0, np.abs(np.diff(opacity)).cumsum()]
+    marks = np.linspace(0, total_change[-1], min(int(total_change[-1]), _MOST_SAMPLES) + 2)
+    return hc / np.interp(marks[1:-1], total_change, table.wavelength)
 
 
 def _pure(law: Any, energy: pv.Floats, gap: Any, hc: float) -> pv.Floats:
@@ -130,8 +131,8 @@ def _pure(law: Any, energy: pv.Floats, gap: Any, hc: float) -> pv.Floats:
 
 
 def _stretched(energy: pv.Floats, gap: Any, pure_gap: Any, hc: float) -> pv.Floats:
-    """The energy that is to the pure material's gap what `energy` is to the alloy's."""
+    """The energy in the pure material's spectrum that corresponds to `energy` in the alloy's."""
     edge, pure_edge = hc / gap, hc / pure_gap
-    pivot = np.minimum(_PIVOT, 0.9 * np.minimum(edge, pure_edge))
-    wavelength = pivot + (hc / energy - pivot) * (pure_edge - pivot) / (edge - pivot)
+    fixed = np.minimum(_FIXED_WAVELENGTH, 0.9 * np.minimum(edge, pure_edge))
+    wavelength = fixed + (hc / energy - fixed) * (pure_edge - fixed) / (edge - fixed)
     return hc / np.maximum(wavelength, 1.0)

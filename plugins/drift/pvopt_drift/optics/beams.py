@@ -1,4 +1,4 @@
-"""The rays of the sun, of the surroundings' thermal glow, and of a monochromator."""
+"""The rays of the sun, of black-body radiation, and of a monochromator."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
@@ -11,15 +11,15 @@ from pvopt_drift.optics.absorption import TAIL, Medium
 from pvopt_drift.optics.spectrum import Sunlight, interleave, reflectance_at
 
 _SPEED_OF_LIGHT = 2.99792458e10  # cm/s
-_ABOVE_EDGE = np.array([0, 0.012, 0.06, 0.2, 0.5, 1.1])  # eV: panels that follow a square root
-_ACROSS_SPECTRUM = np.geomspace(0.5, 4.0, 52)  # eV: panels for tables
-_NEGLIGIBLE = 0.004  # of the useful photons: so few need no panel of their own
-_TOP = 1e4  # eV
-_GLOW = 13.0  # kT above an edge
+_ABOVE_EDGE = np.array([0, 0.012, 0.06, 0.2, 0.5, 1.1])  # eV: intervals that follow a square root
+_ACROSS_SPECTRUM = np.geomspace(0.5, 4.0, 52)  # eV: intervals for tables
+_NEGLIGIBLE = 0.004  # of the useful photons: fewer get no interval of their own
+_HIGHEST_ENERGY = 1e4  # eV
+_THERMAL_RANGE = 13.0  # kT above an edge
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(7)
 
 T = TypeVar("T")
-_remembered: dict[Any, tuple[Any, Any]] = {}
+_cache: dict[Any, tuple[Any, Any]] = {}
 
 
 class Rays(NamedTuple):
@@ -33,16 +33,16 @@ class Rays(NamedTuple):
     """For each layer, shape (depths, rays, designs)."""
 
 
-def remember(function: Callable[..., T], *arguments: Any) -> T:
-    """Call a function, unless it was lately called with the same numbers and frozen objects."""
+def cached(function: Callable[..., T], *arguments: Any) -> T:
+    """Call a function, unless it was recently called with the same numbers and frozen objects."""
     flat = [x for given in arguments for x in (given if isinstance(given, tuple) else (given,))]
     if any(isinstance(x, np.ndarray) for x in flat):
         return function(*arguments)
     key = (function, *(x if isinstance(x, float | int) else (id(x),) for x in flat))
-    if (found := _remembered.get(key)) is None:
-        if len(_remembered) > 32:
-            _remembered.clear()
-        found = _remembered[key] = function(*arguments), arguments  # which keeps the ids in use
+    if (found := _cache.get(key)) is None:
+        if len(_cache) > 32:
+            _cache.clear()
+        found = _cache[key] = function(*arguments), arguments  # which keeps the ids in use
     return found[0]
 
 
@@ -52,16 +52,16 @@ def sunlight(light: pv.Light, conventions: Conventions, mirror: Any = None) -> S
     longest = np.inf if light.max_wavelength is None else light.max_wavelength
     table = mirror if isinstance(mirror, pv.SpectralTable) else None
     spectrum = light.spectrum or pv.standard_spectrum()
-    return remember(Sunlight, conventions, spectrum, shortest, longest, table)
+    return cached(Sunlight, conventions, spectrum, shortest, longest, table)
 
 
 def media_of(device: pv.Device, conventions: Conventions) -> list[Medium]:
     """What decides how each layer absorbs."""
-    warming = device.temperature - 300
+    temperature_rise = device.temperature - 300
     return [
         Medium(
             layer.band_gap,
-            layer.band_gap_slope * warming if np.any(layer.band_gap_slope) else 0.0,
+            layer.band_gap_slope * temperature_rise if np.any(layer.band_gap_slope) else 0.0,
             layer.composition,
             layer.absorption,
             layer.absorption_b,
@@ -71,49 +71,13 @@ def media_of(device: pv.Device, conventions: Conventions) -> list[Medium]:
     ]
 
 
-class Optics:
-    """The beams that fall on a device."""
-
-    def __init__(self, device: pv.Device, conventions: Conventions) -> None:
-        self._device, self._conventions = device, conventions
-        near, far = device.front.reflectance, device.back.reflectance
-        self._mirrors = (near, far) if device.light.side == "front" else (far, near)
-        self._tail = np.inf if conventions.absorbs_deep_in_gap else TAIL
-        self.media = media_of(device, conventions)
-
-    def solar(self) -> Rays:
-        """One sun."""
-        sun = sunlight(self._device.light, self._conventions, self._mirrors[0])
-        return remember(_solar, self._conventions.hc, sun, self._tail, self._mirrors, *self.media)
-
-    def without_deep_absorption(self, rays: Rays) -> Rays | None:
-        """The same rays, but not absorbed deep in a gap; None if they are not anyway."""
-        if self._tail == TAIL:
-            return None
-        alphas = [
-            np.where(rays.energy >= medium.gaps() - TAIL, alpha, 0.0) if medium.tables else alpha
-            for medium, alpha in zip(self.media, rays.alphas, strict=True)
-        ]
-        same = all(a is b or np.array_equal(a, b) for a, b in zip(alphas, rays.alphas, strict=True))
-        return None if same else rays._replace(alphas=alphas)
-
-    def thermal(self) -> Rays:
-        """Black-body radiation at the cell's temperature, from the half-space on its lit side."""
-        kt = self._conventions.boltzmann * self._device.temperature
-        return remember(_thermal, self._conventions.hc, kt, self._mirrors, *self.media)
-
-    def monochromatic(self, wavelengths: pv.Floats) -> Rays:
-        """One photon at each wavelength [nm]."""
-        hc, (near, far) = self._conventions.hc, self._mirrors
-        flux = 1 - reflectance_at(near, wavelengths[:, None])
-        return _rays(hc, hc / wavelengths[:, None], flux, far, self._tail, self.media)
-
-    def exponential(self, total: Any, alpha: Any) -> Rays:
-        """G = total α exp(−α x), which is one ray that every layer absorbs alike."""
-        count = len(self.media)
-        alphas = [np.reshape(alpha, (1, 1, -1))] * count
-        nothing = np.zeros((1, 1))
-        return Rays(nothing, np.reshape(total, (1, -1)), nothing, [np.zeros(1)] * count, alphas)
+def monochromatic_rays(
+    hc: float, wavelengths: pv.Floats, tail: float, mirrors: Any, *media: Medium
+) -> Rays:
+    """One photon at each wavelength [nm]. `mirrors` are the near and the far reflectance."""
+    near, far = mirrors
+    flux = 1 - reflectance_at(near, wavelengths[:, None])
+    return _rays(hc, hc / wavelengths[:, None], flux, far, tail, media)
 
 
 def _rays(hc: float, energy: pv.Floats, flux: pv.Floats, far: Any, tail: float, media: Any) -> Rays:
@@ -135,10 +99,11 @@ def _gap_range(medium: Medium, points: int) -> list[pv.Floats]:
     return [low + share * (high - low) for share in np.linspace(0, 1, points)]
 
 
-def _solar(hc: float, sun: Sunlight, tail: float, mirrors: Any, *media: Medium) -> Rays:
+def solar_rays(hc: float, sun: Sunlight, tail: float, mirrors: Any, *media: Medium) -> Rays:
+    """Two rays for each interval of energy. The intervals are short where α changes quickly."""
     near, far = mirrors
     edges = _sorted([gap for medium in media for gap in _gap_range(medium, 6)])
-    ends = np.concatenate([edges[1:], np.full_like(edges[:1], _TOP)])
+    ends = np.concatenate([edges[1:], np.full_like(edges[:1], _HIGHEST_ENERGY)])
     bounds = np.minimum(edges + _ABOVE_EDGE[:, None, None], ends)
     below = sun.moments_below(interleave(bounds))[0].reshape(len(edges), len(_ABOVE_EDGE), -1)
     useful = sun.moments_below(ends[-1:])[0] - below[0, 0]
@@ -147,8 +112,11 @@ def _solar(hc: float, sun: Sunlight, tail: float, mirrors: Any, *media: Medium) 
     if isinstance(far, pv.SpectralTable) or any(medium.tables for medium in media):
         bounds += [*_ACROSS_SPECTRUM, *(onset for medium in media for onset in medium.onsets(hc))]
         for medium in (medium for medium in media if medium.tables):
-            bounds += [*medium.bends(hc), np.maximum(_gap_range(medium, 1)[0] - TAIL, 0.01)]
-    energy, flux = sun.rays(_sorted([*bounds, _TOP]))
+            bounds += [
+                *medium.sample_energies(hc),
+                np.maximum(_gap_range(medium, 1)[0] - TAIL, 0.01),
+            ]
+    energy, flux = sun.rays(_sorted([*bounds, _HIGHEST_ENERGY]))
     lit = flux.any(axis=1)
     energy, flux = energy[lit], flux[lit]
     if not isinstance(near, pv.SpectralTable):
@@ -156,7 +124,8 @@ def _solar(hc: float, sun: Sunlight, tail: float, mirrors: Any, *media: Medium) 
     return _rays(hc, energy, flux, far, tail, media)
 
 
-def _thermal(hc: float, kt: Any, mirrors: Any, *media: Medium) -> Rays:
+def thermal_rays(hc: float, kt: Any, mirrors: Any, *media: Medium) -> Rays:
+    """Gauss-Legendre rays above each absorption edge, for the flux 2π E² exp(−E/kT) / (h³ c²)."""
     near, far = mirrors
     found = []
     for medium in media:
@@ -166,8 +135,8 @@ def _thermal(hc: float, kt: Any, mirrors: Any, *media: Medium) -> Rays:
             found += [np.maximum(gaps[0] - TAIL * share, 0.01) for share in (1, 2 / 3, 1 / 3)]
             found += [np.maximum(onset, gaps[0] - TAIL) for onset in medium.onsets(hc)[::3]]
     edges = _sorted(found)
-    span = np.minimum(np.diff(edges, axis=0, append=_TOP), _GLOW * kt)
-    # In the root of the energy above an edge, the integrand is smooth.
+    span = np.minimum(np.diff(edges, axis=0, append=_HIGHEST_ENERGY), _THERMAL_RANGE * kt)
+    # In the square root of the energy above an edge, the integrand is smooth.
     root = (_NODES[:, None, None] + 1) / 2
     energy = interleave(edges + span * root * root)
     width = interleave(span * root * _WEIGHTS[:, None, None])

@@ -1,11 +1,15 @@
-"""A given G(x), as a table that the kernel integrates exactly."""
+"""A given G(x), which takes the place of the optics model's sunlight."""
 
 from typing import Any
 
 import numpy as np
 
 import pvopt_core as pv
-from pvopt_drift.records import GivenGeneration
+from pvopt_drift.compiler.memory import Inputs, Memory
+from pvopt_drift.kernel.generation_table import GenerationRow, TableData, trace_generation_table
+from pvopt_drift.optics.beams import Rays
+from pvopt_drift.optics.beer_lambert import describe_rays
+from pvopt_drift.optics.model import Illumination
 
 CM = 1e-4
 """One µm."""
@@ -13,7 +17,25 @@ CM = 1e-4
 _DECAYS = -3 * np.log(np.linspace(1, 0.005, 100))[:, None]  # lengths, closer where G is large
 
 
-def generation_table(given: Any) -> tuple[pv.Floats, GivenGeneration]:
+def given_generation(device: pv.Device, inputs: Inputs) -> Illumination:
+    """Describe the device's `light.generation` to the kernel."""
+    given, layers = device.light.generation, len(device.layers)
+    if isinstance(given, pv.ExponentialGeneration):
+        # G = total α exp(−α x) is one ray that every layer absorbs alike.
+        zero, alphas = np.zeros((1, 1)), [np.reshape(given.alpha, (1, 1, -1))] * layers
+        rays = Rays(zero, np.reshape(given.total, (1, -1)), zero, [np.zeros(1)] * layers, alphas)
+        return describe_rays(rays, device.light, inputs)
+    positions, table = _table(given)
+    count = len(positions)
+    stored = inputs.add_table(count, [positions]), inputs.add_table(count, table)
+
+    def lay_out(memory: Memory) -> Any:
+        return memory.place([TableData(count, *stored, local_row=memory.reserve(GenerationRow))])
+
+    return Illumination(trace_generation_table, 1, lay_out)
+
+
+def _table(given: Any) -> tuple[pv.Floats, GenerationRow]:
     """Positions [cm] and rows, each of shape (rows, designs), for a table or a rectangle."""
     if isinstance(given, pv.GenerationTable):
         position, rate = np.array(given.position)[:, None] * CM, np.array(given.rate)[:, None]
@@ -25,7 +47,7 @@ def generation_table(given: Any) -> tuple[pv.Floats, GivenGeneration]:
         integral = _integral(position, shape)
         peak = given.total / integral[-1]
         rate, integral = peak * shape, peak * integral
-    return position, GivenGeneration(integral - position * rate / 2, rate)
+    return position, GenerationRow(integral - position * rate / 2, rate)
 
 
 def _integral(position: pv.Floats, rate: pv.Floats) -> pv.Floats:

@@ -11,7 +11,7 @@ import pvopt_core as pv
 from pvopt_drift.conventions import Conventions
 
 _LINE_WIDTH = 1.0  # nm either way: joins a fine table's lines, so that figures are smooth in a gap
-_CENTRE = 2.0  # eV: moments are taken about it, to keep their digits
+_CENTRE = 2.0  # eV: moments are taken about it, which reduces rounding errors
 
 
 def _bin_edges(wavelength: pv.Floats) -> pv.Floats:
@@ -74,21 +74,21 @@ class Sunlight:
     def rays(self, bounds: pv.Floats) -> tuple[pv.Floats, pv.Floats]:
         """Energies [eV] and fluxes of two rays between each pair of rising `bounds`.
 
-        They keep the first four moments of the light there, however jagged the spectrum is.
+        They keep the first four moments of the light there, however irregular the spectrum is.
         """
         moments = self.moments_below(bounds)
         flux, *sums = np.diff(moments, axis=1)
         flux = np.where(flux > 1e-12 * moments[0, -1], flux, 0.0)
         mean, square, cube = sums / np.maximum(flux, 1.0)
         variance = np.maximum(square - mean * mean, 1e-10)
-        lean = (cube - mean * (3 * square - 2 * mean * mean)) / (2 * variance)
-        reach = np.sqrt(lean * lean + variance)
-        centre, low, high = _CENTRE + mean + lean, bounds[:-1], bounds[1:]
-        energy = np.clip([centre - reach, centre + reach], low, high)
-        fluxes = flux * np.array([reach + lean, reach - lean]) / (2 * reach)
+        skew = (cube - mean * (3 * square - 2 * mean * mean)) / (2 * variance)
+        half_distance = np.sqrt(skew * skew + variance)
+        centre, low, high = _CENTRE + mean + skew, bounds[:-1], bounds[1:]
+        energy = np.clip([centre - half_distance, centre + half_distance], low, high)
+        fluxes = flux * np.array([half_distance + skew, half_distance - skew]) / (2 * half_distance)
         return interleave(energy), interleave(fluxes)
 
 
 def interleave(sets: pv.Floats) -> pv.Floats:
-    """From (rays in a panel, panels, designs) to (rays, designs), in order of energy."""
+    """From (rays in an interval, intervals, designs) to (rays, designs), in order of energy."""
     return sets.transpose(1, 0, 2).reshape(-1, sets.shape[2])

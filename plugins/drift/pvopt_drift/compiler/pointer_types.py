@@ -1,10 +1,10 @@
-"""Teach Numba the records of `pvopt_drift.records`: `cell.nodes[i].doping` is one vector load.
+"""Numba's types for pointers to records: `cell.nodes[i].doping` becomes one vector load.
 
-As in C, a pointer is also its first record, `pointer[i]` is the i-th, and `pointer + i` points to
-it. Nothing is allocated, counted or checked.
+Nothing is allocated or checked here. The `interpreter` checks bounds.
 """
 
 import operator
+from functools import cache
 from typing import Any, get_args, get_origin
 
 from llvmlite import ir
@@ -12,26 +12,30 @@ from numba import types
 from numba.core import cgutils
 from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate
-from numba.extending import (
-    infer_getattr,
-    intrinsic,
-    lower_builtin,
-    models,
-    register_model,
-    type_callable,
-)
+from numba.extending import infer_getattr, lower_builtin, models, register_model, type_callable
 
-from pvopt_drift.kernel.lanes import lanes_type, spread
-from pvopt_drift.records import LANES, Lanes, Many, Matrix, Vector, rows
+from pvopt_drift.compiler.lane_types import declare, lanes_type, mask_type
+from pvopt_drift.compiler.language import LANES, Lanes, Mask, Pointer, Routine, parts
 
-_VECTOR = types.UniTuple(lanes_type, 3)
-_VALUES = {Lanes: lanes_type, Vector: _VECTOR, Matrix: types.UniTuple(_VECTOR, 3), int: types.int64}
+_SIMPLE_TYPES = {
+    Lanes: lanes_type,
+    Mask: mask_type,
+    Routine: types.voidptr,
+    int: types.int64,
+    float: types.float64,
+    bool: types.boolean,
+    None: types.none,
+}
 
 
 class _Pointer(types.Type):
     def __init__(self, target: Any) -> None:
         self.target = target
         super().__init__(f"to_{target.__name__}")
+
+    @property
+    def key(self) -> Any:
+        return self.target
 
 
 @register_model(_Pointer)
@@ -40,29 +44,29 @@ class _PointerModel(models.PrimitiveModel):
         super().__init__(manager, kind, cgutils.voidptr_t)
 
 
-def _numba_type(kind: Any) -> Any:
-    return _Pointer(get_args(kind)[0]) if get_origin(kind) is Many else _VALUES[kind]
+@cache
+def numba_type(kind: Any) -> Any:
+    """The type that an annotation stands for."""
+    if get_origin(kind) is Pointer:
+        return _Pointer(get_args(kind)[0])
+    if items := parts(kind):
+        return types.BaseTuple.from_types(list(map(numba_type, items)), get_origin(kind) or kind)
+    return _SIMPLE_TYPES[kind]
 
 
+@cache
 def _bytes(kind: Any) -> int:
-    if hasattr(kind, "_fields"):
-        return sum(map(_bytes, kind.__annotations__.values()))
-    return 8 if kind is int or get_origin(kind) is Many else 8 * LANES * rows(kind)
+    return sum(map(_bytes, parts(kind))) or (8 * LANES if kind == Lanes else 8)
 
 
 def _typed(context: Any, builder: Any, address: Any, kind: Any) -> Any:
-    return builder.bitcast(address, context.get_value_type(_numba_type(kind)).as_pointer())
-
-
-def _store(context: Any, builder: Any, slot: Any, value: Any, kind: Any) -> None:
-    plain = isinstance(kind, types.Number)
-    builder.store(spread(context, builder, value, kind) if plain else value, slot)
+    return builder.bitcast(address, context.get_value_type(numba_type(kind)).as_pointer())
 
 
 def _field(context: Any, builder: Any, pointer: _Pointer, address: Any, name: str) -> Any:
-    fields = pointer.target.__annotations__
-    offset = sum(map(_bytes, list(fields.values())[: list(fields).index(name)]))
-    return _typed(context, builder, builder.gep(address, [ir.IntType(64)(offset)]), fields[name])
+    fields, index = parts(pointer.target), pointer.target._fields.index(name)
+    offset = ir.IntType(64)(sum(map(_bytes, fields[:index])))
+    return _typed(context, builder, builder.gep(address, [offset]), fields[index])
 
 
 @infer_getattr
@@ -70,7 +74,7 @@ class _Fields(AttributeTemplate):
     key = _Pointer
 
     def generic_resolve(self, pointer: _Pointer, name: str) -> Any:  # type: ignore[override]
-        return _numba_type(pointer.target.__annotations__[name])
+        return numba_type(pointer.target.__annotations__[name])
 
 
 @lower_getattr_generic(_Pointer)
@@ -80,8 +84,7 @@ def _get_field(context: Any, builder: Any, pointer: _Pointer, address: Any, name
 
 @lower_setattr_generic(_Pointer)
 def _set_field(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
-    slot = _field(context, builder, signature.args[0], values[0], name)
-    _store(context, builder, slot, values[1], signature.args[1])
+    builder.store(values[1], _field(context, builder, signature.args[0], values[0], name))
 
 
 @type_callable(operator.add)
@@ -99,14 +102,14 @@ def _offset(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 @type_callable(operator.getitem)
 def _type_item(_: Any) -> Any:
     return lambda pointer, index: (
-        _VALUES.get(pointer.target, pointer) if isinstance(pointer, _Pointer) else None
+        _SIMPLE_TYPES.get(pointer.target, pointer) if isinstance(pointer, _Pointer) else None
     )
 
 
 @lower_builtin(operator.getitem, _Pointer, types.Integer)
 def _get_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     address, target = _offset(context, builder, signature, values), signature.args[0].target
-    return builder.load(_typed(context, builder, address, target)) if target in _VALUES else address
+    return address if parts(target) else builder.load(_typed(context, builder, address, target))
 
 
 @type_callable(operator.setitem)
@@ -117,18 +120,11 @@ def _type_set_item(_: Any) -> Any:
 @lower_builtin(operator.setitem, _Pointer, types.Integer, types.Any)
 def _set_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     slot = _typed(context, builder, _offset(context, builder, signature, values), Lanes)
-    _store(context, builder, slot, values[2], signature.args[2])
+    builder.store(context.cast(builder, values[2], signature.args[2], lanes_type), slot)
     return context.get_dummy_value()
 
 
-def viewer(target: Any) -> Any:
-    """A kernel function that takes any pointer as a pointer to `target`."""
-
-    @intrinsic
-    def view(_: Any, pointer: Any) -> Any:
-        return _Pointer(target)(pointer), lambda context, builder, signature, values: values[0]
-
-    return view
-
-
-as_lanes = viewer(Lanes)
+def register_cast(function: Any) -> None:
+    """Compile a function from `language.cast_to`, which changes only the type."""
+    declare(function, lambda kinds: numba_type(function.__annotations__["return"])(*kinds))
+    lower_builtin(function, _Pointer)(lambda context, builder, signature, values: values[0])
