@@ -3,6 +3,8 @@
 import re
 import runpy
 import shlex
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -17,13 +19,48 @@ BLOCK = re.compile(
     r"(?P<code>.*?)^```",
     re.DOTALL | re.MULTILINE,
 )
+RELEASES = ("849ffdc",)
+
+
+def git(*arguments):
+    """What git prints; None without git, or without that commit."""
+    if shutil.which("git") is None:
+        return None
+    done = subprocess.run(["git", *arguments], cwd=ROOT, capture_output=True, encoding="utf-8")
+    return None if done.returncode else done.stdout
+
+
+def released_pages():
+    for commit in RELEASES:
+        listed = git("ls-tree", "-r", "--name-only", commit, "README.md", "docs")
+        if listed is None:
+            yield pytest.param(commit, marks=pytest.mark.skip(reason="no git history"))
+        yield from (f"{commit}:{it}" for it in (listed or "").split() if it.endswith(".md"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page_runs(page):
-    text, namespace = page.read_text("utf-8"), {"__name__": "__docs__"}
+    text = page.read_text("utf-8")
     for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
         assert (page.parent / link).exists(), link
+    run_examples(text, page)
+
+
+@pytest.mark.parametrize("page", list(released_pages()))
+def test_a_released_page_still_runs(page):
+    text = git("show", page)
+    today = ROOT / page.partition(":")[2]
+    if today.is_file() and examples(today.read_text("utf-8")) == examples(text):
+        pytest.skip("today's page has the same examples")
+    run_examples(text, page)
+
+
+def examples(text):
+    return [block[0] for block in BLOCK.finditer(text)]
+
+
+def run_examples(text, page):
+    namespace = {"__name__": "__docs__"}
     for block in BLOCK.finditer(text):
         if block["skip"]:
             continue
