@@ -2,6 +2,7 @@
 
 import errno
 import json
+import math
 import platform
 import sys
 from collections.abc import Iterator
@@ -85,7 +86,13 @@ def read_record(result: str | Path) -> Record | None:
 
 def check_same(recorded: Record, wanted: Record) -> None:
     """Refuse to resume a study with other settings than it began with."""
-    _compare(_settings(recorded), _settings(wanted), "")
+    before, now = _settings(recorded), _settings(wanted)
+    powers = [it["engine"].get("incident_power") or 0.0 for it in (before, now)]
+    # The power differs in its last digits between processors. An older format is simulated again.
+    if recorded.get("format") != wanted["format"] or math.isclose(*powers, rel_tol=1e-9):
+        for settings in (before, now):
+            settings["engine"] = {"name": settings["engine"].get("name")}
+    _compare(before, now, "")
 
 
 def _settings(record: Record) -> Record:

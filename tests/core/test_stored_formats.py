@@ -1,5 +1,7 @@
 """What users stored must open in every later release. The samples are never regenerated."""
 
+import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -43,3 +45,22 @@ def test_a_fit():
 def test_the_record_of_a_table():
     assert pv.read_record(SAMPLES / "sample.csv")["n"] == 4
     assert pv.load_problem(SAMPLES / "sample.csv.json").vary["n.band_gap"].max == 2
+
+
+def test_an_unfinished_run_resumes(pvopt):
+    shutil.copytree(SAMPLES / "unfinished", "run")
+    before = pv.load_run("run")
+    assert before.outcome is None
+    assert pvopt("run", "--resume", "--out", "run", "--json")["evaluations"] == 30
+    after = pv.load_run("run").trials[: before.evaluations]
+    np.testing.assert_allclose(after["CdS.thickness"], 0.02 * after["CdTe.thickness"] + 0.01)
+    np.testing.assert_allclose(after.pce, before.trials.pce, atol=0.03)
+
+
+def test_a_run_opens_though_its_device_would_be_refused_today():
+    shutil.copytree(SAMPLES / "unfinished", "run")
+    record = json.loads(Path("run/run.json").read_text())
+    record["problem"]["device"]["layers"][0]["acceptor_density"] = 1015
+    Path("run/run.json").write_text(json.dumps(record))
+    assert pv.load_run("run").best_device.layers[0].acceptor_density == 1015
+    assert pv.optimize("run/run.json", budget=30, out="run", resume=True).evaluations == 30
