@@ -34,6 +34,11 @@ def shown(default: Any) -> str:
     return f"`{default}`" if isinstance(default, str | int) and default != "" else ""
 
 
+def is_first_party(option: click.Option) -> bool:
+    owners = {it.record.name: it.plugin for it in pv.plugins().entries("analysis")}
+    return owners.get(getattr(option, "analysis", ""), "core") in ("core", *FIRST_PARTY)
+
+
 def commands(group: click.Group, path: str = "pvopt") -> Iterator[str]:
     context = click.Context(group)
     for name in sorted(group.list_commands(context)):
@@ -43,7 +48,8 @@ def commands(group: click.Group, path: str = "pvopt") -> Iterator[str]:
             yield from commands(command, f"{path} {name}")
             continue
         arguments = [it.name or "" for it in command.params if isinstance(it, click.Argument)]
-        options = [it for it in command.params if isinstance(it, click.Option)]
+        own = command.get_params(click.Context(command, help_option_names=[]))
+        options = [it for it in own if isinstance(it, click.Option) and is_first_party(it)]
         yield f"### {' '.join([path, name, *map(str.upper, arguments)])}"
         yield inspect.cleandoc(command.help or "").split("\b")[0].strip()
         rows = (
@@ -55,7 +61,7 @@ def commands(group: click.Group, path: str = "pvopt") -> Iterator[str]:
 
 def components() -> Iterator[str]:
     for kind in BACKEND_KINDS:
-        entries = (it for it in pv.plugins().entries(kind) if it.plugin in FIRST_PARTY)
+        entries = (it for it in pv.plugins().entries(kind) if it.plugin in ("core", *FIRST_PARTY))
         for entry in sorted(entries, key=lambda it: (it.plugin, it.record.name)):
             yield f"### {entry.record.name} ({kind}, from {entry.plugin})"
             yield entry.record.summary
@@ -88,7 +94,7 @@ def file_keys() -> Iterator[str]:
 
 
 def python_names() -> Iterator[str]:
-    for package in ("core", "core.testing", *FIRST_PARTY):
+    for package in ("core", "core.analysis", "core.testing", *FIRST_PARTY):
         module = importlib.import_module(f"pvopt_{package}")
         public = getattr(module, "__all__", [it for it in vars(module) if it.startswith("check_")])
         rows = []

@@ -101,6 +101,11 @@ class Hooks:
         return ()
 
     @hookspec
+    def pvopt_analyses(self) -> Iterable[Component]:
+        """Backends that are an `Analysis`, for `simulate`, `sweep`, `plot`, `report` and `fit`."""
+        return ()
+
+    @hookspec
     def pvopt_executors(self) -> Iterable[Component]:
         """Functions `(address)` that return a context manager which yields a `Cluster`.
 

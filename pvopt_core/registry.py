@@ -9,7 +9,8 @@ from typing import Any, Literal, get_args
 
 import pluggy
 
-from pvopt_core.capabilities import traits
+from pvopt_core import builtin
+from pvopt_core.capabilities import supports, traits
 from pvopt_core.errors import PvoptError, did_you_mean, located
 from pvopt_core.hookspecs import Hooks
 
@@ -19,6 +20,7 @@ Kind = Literal[
     "surrogate",
     "agent",
     "featurizer",
+    "analysis",
     "executor",
     "command",
     "figure",
@@ -29,7 +31,15 @@ Kind = Literal[
     "supplier",
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-BACKEND_KINDS = KINDS[:5]
+BACKEND_KINDS = KINDS[:6]
+
+_CAPABILITIES = {
+    "currents": "J-V curves",
+    "quantum_efficiency": "quantum efficiency",
+    "gradients": "gradients",
+    "profile": "profiles",
+    "losses": "loss breakdown",
+}
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,7 @@ class Registry:
         self._unfinished = threading.local()
         self._manager = pluggy.PluginManager("pvopt")
         self._manager.add_hookspecs(Hooks)
+        self.register(builtin, "core")
         points = entry_points(group="pvopt")
         for point in sorted(
             points, key=lambda it: (not it.dist or it.dist.name != "pvopt", it.name)
@@ -80,7 +91,8 @@ class Registry:
         return complete[kind]
 
     def _call_hooks(self, kind: Kind, found: list[Entry]) -> None:
-        for hook in getattr(self._manager.hook, f"pvopt_{kind}s").get_hookimpls():
+        plural = "analyses" if kind == "analysis" else f"{kind}s"
+        for hook in getattr(self._manager.hook, f"pvopt_{plural}").get_hookimpls():
             try:
                 found += [Entry(hook.plugin_name, record) for record in hook.function()]
             except Exception as error:
@@ -184,3 +196,11 @@ def describe(kind: Kind, backend: Any) -> dict[str, Any]:
     names = [record.name for record in plugins().records(kind) if record.target == target]
     options = backend.model_dump(mode="json") if hasattr(backend, "model_dump") else {}
     return {"name": names[0] if names else target, "options": options}
+
+
+def require(simulator: object, method: str) -> Any:
+    """The simulator's optional `method`, or an error that names what it lacks."""
+    if not supports(simulator, method):
+        name = describe("simulator", simulator)["name"]
+        raise PvoptError(f'the simulator "{name}" gives no {_CAPABILITIES.get(method, method)}.')
+    return getattr(simulator, method)

@@ -152,6 +152,15 @@ class Results:
                 whole.outputs[name][rows] = column
         return whole
 
+    def rows(self, chosen: Any) -> "Results":
+        """The results of the designs with these indices."""
+        errors, warnings = (
+            {new: texts[old] for new, old in enumerate(chosen.tolist()) if old in texts}
+            for texts in (self.errors, self.warnings)
+        )
+        outputs = {name: column[chosen] for name, column in self.outputs.items()}
+        return Results(self.values[chosen], errors, outputs, warnings)
+
     def reasons(self) -> np.ndarray[Any, np.dtype[np.object_]]:
         """The reason for each design; empty where it succeeded."""
         return self._texts(self.errors)

@@ -4,13 +4,15 @@ from pvopt_core.capabilities import supports, traits
 from pvopt_core.device.anchors import moves_tabulated_gap
 from pvopt_core.device.junctions import junctions
 from pvopt_core.device.sunlight import lamp_power
+from pvopt_core.files.table_records import curves_path
+from pvopt_core.registry import require
 from pvopt_core.results import RESULT_COLUMNS, is_one_sun, output_label
 from pvopt_core.study.batches.table_file import design_columns, recorded_design
-from pvopt_core.study.simulation.bench import require
 from pvopt_core.study.simulation.stand_ins import physics_with, recorded_physics, stand_in
 
 __all__ = [
     "RESULT_COLUMNS",
+    "curves_path",
     "design_columns",
     "is_one_sun",
     "junctions",

@@ -17,7 +17,7 @@ _SUMMARIES = {
     "sample": "Simulate designs spread over a problem's ranges.",
     "sweep": "Simulate a grid of parameter values, materials or metals.",
     "compare": "Compare optimisers on one problem.",
-    "fit": "Calibrate parameters to measured J-V curves.",
+    "fit": "Calibrate parameters to measured curves.",
     "convert": "Convert a device, a run's best design or a table to another format.",
     "init": "Write a commented device and problem to edit.",
     "plugins": "List what is installed, or describe one component.",

@@ -8,23 +8,16 @@ import click
 import pvopt_core as pv
 from pvopt_core import terminal
 from pvopt_core.cli import shared
+from pvopt_core.cli.analysis_options import MeasurementCommand
 
 
-@click.command()
+@click.command(cls=MeasurementCommand)
 @click.argument("device", required=False)
-@click.option(
-    "--curve",
-    "curves",
-    multiple=True,
-    required=True,
-    metavar="FILE[@SUNS]",
-    help="A measured J-V curve, with its intensity if that is not the device's; @0 is dark.",
-)
 @terminal.pairs_option("--vary", metavar="PATH=MIN:MAX[:log]", help="A parameter to fit.")
 @click.option(
     "--column",
     multiple=True,
-    help="The current's column, by name or number, or VOLTAGE,CURRENT. Once, or once a curve.",
+    help="The measured column, by name or number, or VOLTAGE,CURRENT. Once, or once a curve.",
 )
 @click.option(
     "--area",
@@ -44,7 +37,7 @@ from pvopt_core.cli import shared
 @terminal.json_option
 def fit(
     device: str,
-    curves: tuple[str, ...],
+    requests: dict[str, tuple[str, ...]],
     vary: dict[str, str],
     column: tuple[str, ...],
     area: tuple[str, ...],
@@ -52,7 +45,11 @@ def fit(
     out: Path | None,
     **options: Any,
 ) -> None:
-    """Calibrate parameters to measured J-V curves, with 95 % intervals.
+    """Calibrate parameters to measured curves, with 95 % intervals.
+
+    Several kinds can be fitted at once. After a file, @SUNS gives its intensity if that is not
+    the device's, and @0 is dark. @KEY=VALUE sets anything else for it alone, as in
+    eqe.csv@column=3. The options for reading files apply to the J-V curves, if there are any.
 
     \b
     Example:
@@ -60,19 +57,12 @@ def fit(
     """
     if not vary:
         raise pv.PvoptError("name what to fit, such as --vary series_resistance=0:10.")
+    if not requests:
+        raise pv.PvoptError("name a measurement, such as --curve jv.csv or --qe eqe.csv.")
     reading = {it: options.pop(it) for it in ("current_unit", "direction", "sheet", "header_row")}
-    columns, areas = _for_each(curves, column, "--column"), _for_each(curves, area, "--area")
     setup = shared.Setup(**options)
     cell = setup.device(device)
-    measured = []
-    for typed, own_column, own_area in zip(curves, columns, areas, strict=True):
-        file, _, suns = (
-            (typed, "", "") if "@" not in typed or Path(typed).is_file() else typed.rpartition("@")
-        )
-        intensity = pv.parse_number(suns) if suns else None
-        measured.append(
-            pv.load_measurement(file, intensity, column=own_column, area=own_area, **reading)
-        )
+    measured = _measurements(requests, reading, column, area)
     with terminal.progress_bar("Fitting") as progress:
         result = pv.fit(
             cell, measured, vary, simulator=setup.simulator, seed=seed, out=out, progress=progress
@@ -94,7 +84,7 @@ def fit(
         terminal.print_table(
             ["Parameter", "Value", "95 % from", "to", "Unit", ""],
             rows,
-            f"RMS misfit {result.rmse:.3g} mA/cm².",
+            f"RMS misfit {result.misfits_in_words}.",
         )
         for sweep in result.figures:
             terminal.print_table(
@@ -111,7 +101,45 @@ def fit(
     setup.say(f'\nSaved in {result.folder}. For figures and tables: pvopt report "{result.folder}"')
 
 
-def _for_each(curves: tuple[str, ...], values: tuple[str, ...], option: str) -> list[str | None]:
+def _file_and_settings(typed: str) -> tuple[str, dict[str, Any]]:
+    """`FILE@0.1@column=3` as the file, and the arguments of `load_measurement`."""
+    settings: dict[str, Any] = {}
+    while "@" in typed and not Path(typed).is_file():
+        typed, _, setting = typed.rpartition("@")
+        key, equals, value = setting.partition("=")
+        if equals:
+            settings[key.strip().replace("-", "_")] = value
+        elif setting:
+            settings["intensity"] = setting
+    for key, kind in (("intensity", float), ("header_row", int)):
+        if key in settings:
+            settings[key] = kind(pv.parse_number(settings[key]))
+    if refused := settings.keys() & {"source", "analysis"}:
+        raise pv.PvoptError(f'{typed}: "{refused.pop()}" cannot be set after @.')
+    return typed, settings
+
+
+def _measurements(
+    requests: dict[str, tuple[str, ...]],
+    reading: dict[str, Any],
+    column: tuple[str, ...],
+    area: tuple[str, ...],
+) -> list["pv.Measurement"]:
+    files = [(analysis, typed) for analysis, own in requests.items() for typed in own]
+    curves = [it for it in files if it[0] in ("jv", "dark-jv")] or files
+    columns, areas = _for_each(curves, column, "--column"), _for_each(curves, area, "--area")
+    shared_settings = (
+        reading | {"column": a, "area": b} for a, b in zip(columns, areas, strict=True)
+    )
+    measured = []
+    for analysis, typed in files:
+        file, own = _file_and_settings(typed)
+        common: dict[str, Any] = next(shared_settings) if (analysis, typed) in curves else {}
+        measured.append(pv.load_measurement(file, analysis=analysis, **common | own))
+    return measured
+
+
+def _for_each(curves: list[Any], values: tuple[str, ...], option: str) -> list[str | None]:
     if len(values) not in (0, 1, len(curves)):
         raise pv.PvoptError(f"give {option} once, or once for each --curve.")
     return list(values) if len(values) > 1 else [next(iter(values), None)] * len(curves)

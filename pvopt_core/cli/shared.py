@@ -32,48 +32,12 @@ table_options = terminal.options(
     click.option("--out", type=Path, help="A .csv, .xlsx or .parquet table."),
     terminal.overwrite_option,
 )
-curve_options = terminal.options(
-    click.option("--voltages", metavar="MIN:MAX:STEP", help="In V. By default from 0 to Voc."),
-    click.option("--wavelengths", metavar="MIN:MAX:STEP", help="In nm. By default 300 to the gap."),
-)
 
 
 def was_typed(*names: str) -> bool:
     """Whether the user gave any of these options."""
     context = click.get_current_context()
     return any(context.get_parameter_source(name) != ParameterSource.DEFAULT for name in names)
-
-
-def steps(typed: str | None) -> Any:
-    """The numbers that `MIN:MAX:STEP` stands for."""
-    import numpy as np
-
-    from pvopt_core.study.simulation.analyses import MAX_POINTS
-
-    if typed is None:
-        return None
-    numbers = [pv.parse_number(part) for part in typed.split(":")]
-    if (
-        len(numbers) != 3
-        or not numbers[2] > 0
-        or not 0 <= (numbers[1] - numbers[0]) / numbers[2] < MAX_POINTS
-    ):
-        raise pv.PvoptError(
-            f'"{typed}" must be MIN:MAX:STEP, rising, with up to {MAX_POINTS:,} points.'
-        )
-    low, high, step = numbers
-    count = (high - low) / step
-    # 0:1:101 and 300:900:61 are how --vary counts values.
-    if 0 < count < 1 - 1e-9 or (step > 1 and step % 10 == 1 and count % 1 > 1e-9):
-        raise pv.PvoptError(
-            f'in "{typed}" the third number is a step, not a count as in --vary.'
-            + (
-                f" For {step:g} points, write {low:g}:{high:g}:{(high - low) / (step - 1):g}."
-                if step > 1
-                else ""
-            )
-        )
-    return np.round(np.arange(low, high + step * 1e-6, step), 9) + 0.0
 
 
 @contextmanager

@@ -9,48 +9,29 @@ import click
 import pvopt_core as pv
 from pvopt_core import terminal
 from pvopt_core.cli import shared
+from pvopt_core.cli.analysis_options import AnalysisCommand, refuse_stray_options
 from pvopt_core.study.loading.changes import under_swap
 
-_UNITS = {
-    "voltage": "V",
-    "wavelength": "nm",
-    "qe": "%",
-    "x": "µm",
-    "field": "V/cm",
-    "pce_change": "% points",
-    **dict.fromkeys(("current", "generated", "jn", "jp"), "mA/cm²"),
-    **dict.fromkeys(("ec", "ev", "fn", "fp"), "eV"),
-    **dict.fromkeys(("n", "p"), "cm⁻³"),
-    **dict.fromkeys(("generation", "recombination"), "cm⁻³s⁻¹"),
-}
+_OWN_UNITS = {"pce_change": "% points"}
 _SENSITIVITIES_SHOWN = 20
 
 
-@click.command()
+@click.command(cls=AnalysisCommand)
 @click.argument("device", required=False)
 @terminal.cell_options
 @click.option("--designs", type=Path, help="Simulate each row of a table of parameter values.")
 @terminal.sheet_options
-@click.option("--jv", is_flag=True, help="The J-V curve under light.")
-@click.option("--dark-jv", is_flag=True, help="The J-V curve in the dark.")
-@click.option("--qe", is_flag=True, help="Quantum efficiency.")
-@click.option("--profile", is_flag=True, help="Bands, densities, field and rates at --bias.")
-@click.option(
-    "--losses", is_flag=True, help="Which layer or interface takes the current at --bias."
-)
 @click.option("--sensitivity", is_flag=True, help="Parameters ranked by their effect on PCE.")
 @click.option("--parameters", is_flag=True, help="Every parameter path, with its value.")
-@click.option("--bias", default="mpp", show_default=True, help="equilibrium, sc, mpp, oc or volts.")
-@shared.curve_options
 @shared.table_options
 @shared.worker_options
 @terminal.json_option
 def simulate(
     device: str,
     designs: Path | None,
-    bias: str,
-    voltages: str | None,
-    wavelengths: str | None,
+    requests: dict[str, Any],
+    sensitivity: bool,
+    parameters: bool,
     out: Path | None,
     overwrite: bool,
     jobs: int | None,
@@ -67,16 +48,10 @@ def simulate(
       pvopt simulate --set RbGeI3.thickness=500nm
       pvopt simulate --profile --bias oc --out bands.csv
     """
-    flags = ("jv", "dark_jv", "qe", "profile", "losses", "sensitivity", "parameters")
-    wanted = [flag for flag in flags if options.pop(flag)]
-    if out and len(wanted) > 1:
+    analyses = _chosen(requests)
+    wanted = len(analyses) + sensitivity + parameters
+    if out and wanted > 1:
         raise pv.PvoptError("--out takes one table, so ask for one analysis at a time.")
-    needs = {"voltages": {"jv", "dark_jv"}, "wavelengths": {"qe"}, "bias": {"profile", "losses"}}
-    for option, users in needs.items():
-        if shared.was_typed(option) and not users & set(wanted):
-            raise pv.PvoptError(
-                f"--{option} goes with --{' or --'.join(sorted(users)).replace('_', '-')}."
-            )
     if designs and wanted:
         raise pv.PvoptError("--designs gives the four figures. For curves, use `pvopt sweep`.")
     if designs:
@@ -109,76 +84,80 @@ def simulate(
     if out:
         pv.refuse_overwrite(out, overwrite)
     summary = pv.summarize(cell, simulator=setup.simulator)
-    tables = {
-        name: _analysis(name, cell, setup.simulator, bias, voltages, wavelengths) for name in wanted
-    }
+    results = [pv.analyze(it, cell, simulator=setup.simulator) for it in analyses]
+    tables: dict[str, Any] = {}
+    if sensitivity:
+        tables["sensitivity"] = pv.sensitivity(cell, simulator=setup.simulator)
+    if parameters:
+        tables["parameters"] = pv.parameter_table(cell)
     if out:
-        figures: dict[str, Any] = {
-            name: [value] for name, value in summary.figures.to_dict().items()
-        }
-        table_out = next(iter(tables.values()), figures)
-        pv.write_table(
-            out, {_heading(name): table_out[name] for name in table_out}, overwrite=overwrite
-        )
+        figures = {name: [value] for name, value in summary.figures.to_dict().items()}
+        asked = [it.with_units() for it in results] + [*map(_with_units, tables.values())]
+        pv.write_table(out, next(iter(asked), figures), overwrite=overwrite)
     if setup.as_json:
-        document = asdict(summary)
-        columns = {name: it.to_dict("list") for name, it in tables.items()}
-        del document["figures"]
-        figures = {"warning": ""} | summary.figures.to_dict()
-        terminal.print_json(figures | document | {"stack": shared.stack_in_words(cell)} | columns)
+        terminal.print_json(_document(cell, summary, results, tables))
     else:
-        _print(cell, summary, {} if out else tables, with_caveats=not wanted)
+        _print_figures(cell, summary)
+        _print_results(results, {} if out else tables, with_tables=not out)
+        shared.print_caveats(summary, assumptions=not wanted)
     if out:
         setup.say(f"\nWrote {out}.")
     return None
 
 
-def _heading(column: str) -> str:
-    ascii_unit = _UNITS.get(column, "").translate(
-        str.maketrans({"µ": "u", "²": "2", "³": "3", "¹": "1", "⁻": "-"})
-    )
-    return f"{column} ({ascii_unit})" if ascii_unit else column
+def _chosen(requests: dict[str, Any]) -> list[Any]:
+    if not requests:
+        return []
+    from pvopt_core.study.analyses.choice import chosen_analyses
+
+    analyses = chosen_analyses(requests)
+    refuse_stray_options(requests, analyses)
+    return analyses
 
 
-def _analysis(
-    name: str,
+def _with_units(table: Any) -> dict[str, Any]:
+    return {f"{it} ({_OWN_UNITS[it]})" if it in _OWN_UNITS else it: table[it] for it in table}
+
+
+def _document(
     cell: "pv.Device",
-    simulator: Any,
-    bias: str,
-    voltages: str | None,
-    wavelengths: str | None,
-) -> Any:
-    if name in ("jv", "dark_jv"):
-        return pv.jv_curve(
-            cell, shared.steps(voltages), dark=name == "dark_jv", simulator=simulator
-        )
-    if name == "qe":
-        return pv.quantum_efficiency(cell, shared.steps(wavelengths), simulator=simulator)
-    if name == "sensitivity":
-        return pv.sensitivity(cell, simulator=simulator)
-    if name == "parameters":
-        return pv.parameter_table(cell)
-    point: Any = bias.lower() if bias.isalpha() else pv.parse_number(bias.rstrip("Vv"))
-    return (pv.profile if name == "profile" else pv.loss_breakdown)(
-        cell, point, simulator=simulator
-    )
+    summary: "pv.Summary",
+    results: list["pv.AnalysisResult"],
+    tables: dict[str, Any],
+) -> dict[str, Any]:
+    document = {"warning": ""} | summary.figures.to_dict() | asdict(summary)
+    del document["figures"]
+    document["stack"] = shared.stack_in_words(cell)
+    for result in results:
+        document[result.analysis.name.replace("-", "_")] = result.columns | result.scalars
+    return document | {name: table.to_dict("list") for name, table in tables.items()}
 
 
-def _print(
-    cell: "pv.Device", summary: "pv.Summary", tables: dict[str, Any], with_caveats: bool
-) -> None:
-    rows = shared.figure_rows(summary.figures, summary.limit, outputs=summary.units)
+def _print_figures(cell: "pv.Device", summary: "pv.Summary") -> None:
     terminal.print_table(
         ["", "Result", "Radiative limit", "Unit"],
-        rows,
+        shared.figure_rows(summary.figures, summary.limit, outputs=summary.units),
         f"{cell.name}, from the front: {shared.stack_in_words(cell)}",
     )
-    for name, table in tables.items():
-        if name == "sensitivity":
-            _print_sensitivity(table.head(_SENSITIVITIES_SHOWN))
-        else:
-            terminal.print_table([_heading(it) for it in table], table.itertuples(index=False))
-    shared.print_caveats(summary, assumptions=with_caveats)
+
+
+def _print_columns(columns: dict[str, Any]) -> None:
+    terminal.print_table(list(columns), zip(*columns.values(), strict=True))
+
+
+def _print_results(
+    results: list["pv.AnalysisResult"], tables: dict[str, Any], with_tables: bool
+) -> None:
+    for result in results:
+        if with_tables:
+            _print_columns(result.with_units())
+        if result.scalars:
+            rows = ([it.words, result[it.name], it.unit] for it in result.analysis.scalars)
+            terminal.print_table(["", "Result", "Unit"], rows)
+    if "sensitivity" in tables:
+        _print_sensitivity(tables["sensitivity"].head(_SENSITIVITIES_SHOWN))
+    if "parameters" in tables:
+        _print_columns(_with_units(tables["parameters"]))
 
 
 def _print_sensitivity(table: Any) -> None:

@@ -8,21 +8,19 @@ import click
 import pvopt_core as pv
 from pvopt_core import terminal
 from pvopt_core.cli import shared
+from pvopt_core.cli.analysis_options import AnalysisCommand
 from pvopt_core.study.loading.changes import under_swap
 
 _MOST_ROWS_SHOWN = 30
 
 
-@click.command()
+@click.command(cls=AnalysisCommand)
 @click.argument("device", required=False)
 @terminal.pairs_option(
     "--vary",
     metavar="PATH=VALUES",
     help="MIN:MAX:COUNT, MIN:MAX:COUNT:log or A,B,C. For a material, ETL or HTL means all of them.",
 )
-@click.option("--jv", is_flag=True, help="Keep each J-V curve, in a table beside --out.")
-@click.option("--qe", is_flag=True, help="Keep each QE curve, in a table beside --out.")
-@shared.curve_options
 @terminal.simulation_options
 @shared.table_options
 @shared.worker_options
@@ -30,10 +28,7 @@ _MOST_ROWS_SHOWN = 30
 def sweep(
     device: str,
     vary: dict[str, str],
-    jv: bool,
-    qe: bool,
-    voltages: str | None,
-    wavelengths: str | None,
+    requests: dict[str, Any],
     out: Path | None,
     overwrite: bool,
     jobs: int | None,
@@ -42,6 +37,8 @@ def sweep(
     **options: Any,
 ) -> None:
     """Simulate every combination of some parameter values, materials or metals.
+
+    An analysis, such as --jv, keeps each design's curves in a table beside --out.
 
     \b
     Example:
@@ -59,23 +56,21 @@ def sweep(
         table = pv.sweep(
             cell,
             vary,
-            jv=jv,
-            qe=qe,
-            voltages=shared.steps(voltages),
-            wavelengths=shared.steps(wavelengths),
             simulator=setup.simulator,
             jobs=scheduler or jobs,
             out=path,
             resume=resume,
             overwrite=overwrite,
             progress=progress,
+            **requests,
         )
     if table.rows <= _MOST_ROWS_SHOWN and not setup.as_json:
         rows = pv.read_table(table.path)
         names = [name for name in rows.columns if name not in ("error", "warning")]
         paths = pv.Paths(cell)
         units = {it: paths[it].unit for it in names if it in paths} | pv.FIGURE_UNITS
-        units |= (pv.read_record(table.path) or {}).get("outputs", {})
+        record = pv.read_record(table.path) or {}
+        units |= record.get("outputs", {}) | record.get("scalars", {})
         header = [f"{it} ({units[it]})" if units.get(it) else it for it in names]
         columns: list[Any] = [
             rows.numbers(it) if rows.is_numeric(it) else rows.text(it) for it in names

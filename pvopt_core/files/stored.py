@@ -53,4 +53,22 @@ def read_json(path: Path, newest: int = RECORD_FORMAT) -> Record:
                 "is damaged: its settings were changed after the study began, so its results no "
                 "longer belong to them. Restore the file, or start a new study."
             )
-    return content
+    return _with_analyses(content)
+
+
+def _with_analyses(record: Record) -> Record:
+    """A sweep or fit from before analyses had names, as it would be written now."""
+    if "analyses" in record or "engine" not in record:
+        return record
+    if record.get("kind") == "sweep":
+        jv, voltages, wavelengths = (
+            record.pop(it, None) for it in ("jv", "voltages", "wavelengths")
+        )
+        record["analyses"] = {"jv": {"voltages": voltages}} if jv else {}
+        record["analyses"] |= {"qe": {"wavelengths": wavelengths}} if wavelengths else {}
+        record["scalars"] = {}
+    elif record.get("kind") == "fit":
+        names = ["dark-jv" if it == 0 else "jv" for it in record.get("intensities", ())]
+        record["analyses"] = [{"name": name, "options": {}} for name in names]
+        record["misfits"] = [{"output": "current", "rmse": record.get("rmse"), "unit": "mA/cm²"}]
+    return record

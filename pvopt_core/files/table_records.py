@@ -1,6 +1,7 @@
 """The files that go with a study's table: its record, and its tables of curves."""
 
 import hashlib
+import re
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +9,6 @@ from pathlib import Path
 from pvopt_core.errors import PvoptError
 from pvopt_core.files.stored import Record, read_json
 
-CURVE_SUFFIXES = ("_jv", "_qe")
 DIGESTS = "curves_sha256"
 """The key of a record under which its tables of curves have their digests, by suffix."""
 
@@ -18,9 +18,19 @@ def record_beside(table: Path) -> Path:
     return table.with_name(f"{table.name}.json")
 
 
+def curves_suffix(analysis: str) -> str:
+    """What ends the name of a table of this analysis's curves."""
+    return "_" + re.sub(r"[^a-z0-9-]", "-", analysis.lower())
+
+
 def companion(table: Path, suffix: str) -> Path:
     """Where one of its tables of curves is."""
     return table.with_stem(table.stem + suffix)
+
+
+def curves_path(table: Path, analysis: str) -> Path:
+    """Where a sweep's table has the curves of this analysis."""
+    return companion(table, curves_suffix(analysis))
 
 
 def file_digest(path: Path) -> str:
@@ -55,6 +65,6 @@ def outdated_with(table: Path) -> list[Path]:
     if not (record := stored_record(table)):
         return []
     digests = dict(record.get(DIGESTS) or {}) if table.exists() else {}
-    curves = {companion(table, it): digests[it] for it in CURVE_SUFFIXES if it in digests}
+    curves = {companion(table, it): digests[it] for it in digests if it == curves_suffix(it[1:])}
     own = [path for path, it in curves.items() if path.is_file() and file_digest(path) == it]
     return [record_beside(table), *own]

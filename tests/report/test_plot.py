@@ -15,7 +15,8 @@ import pvopt_core as pv
 from pvopt_core.testing import Bowl, bowl_problem, diode
 from pvopt_report import plot
 
-DEVICE_FIGURES = ["stack", "alignment", "bands", "jv", "qe", "losses", "carriers"]
+DEVICE_FIGURES = ["stack", "alignment", "jv", "qe", "bands", "carriers", "losses"]
+DEVICE_FIGURES += ["suns-voc", "temperature-coefficients"]
 
 
 def words(figure):
@@ -29,7 +30,7 @@ def bowl_run(budget=60, **settings):
 
 def test_a_device_shows_what_the_solver_computed(tidy):
     figures = plot("cs2tibr6-rbgei3")
-    assert list(figures) == DEVICE_FIGURES
+    assert list(figures)[: len(DEVICE_FIGURES)] == DEVICE_FIGURES  # plugins may add more
     np.testing.assert_array_equal(figures["jv"].axes[0].lines[0].get_xydata(), pv.jv_curve())
     assert f"{pv.simulate().pce:.2f}" in words(figures["jv"])
     assert "−5.21" in words(figures["alignment"])  # RbGeI3's valence band in the paper's Table 1

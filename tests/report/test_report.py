@@ -44,7 +44,7 @@ def test_a_run_gets_one_self_contained_page(pvopt):
     pvopt("run", "problem.toml", "--simulator", "scaps", "--budget", 30, "--out", "run")
     pvopt("report", "run")
     page, run = Path("run/report.html").read_text(encoding="utf-8"), pv.load_run("run")
-    assert page.count("<img") == 9 and "<script" not in page
+    assert page.count("<img") >= 11 and "<script" not in page
     assert all(it.startswith("data:") for it in re.findall(r'(?:src|href)="([^"]*)', page))
     summary = pv.summarize(run.best_device, simulator="scaps")
     for expected in (

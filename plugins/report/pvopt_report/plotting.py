@@ -13,7 +13,8 @@ from PIL import Image
 
 import pvopt_core as pv
 from pvopt_report.engines import Engines
-from pvopt_report.figures.catalogue import Drawings, catalogue
+from pvopt_report.figures.analyses import Drawings
+from pvopt_report.figures.catalogue import catalogue
 from pvopt_report.figures.style import FORMATS, PrintFigure, house_style, rendered
 from pvopt_report.saving import write_files
 from pvopt_report.subjects import Subject, open_subject
@@ -103,7 +104,7 @@ def draw(subject: Subject, engines: Engines, only: Sequence[str] = ()) -> Galler
     """The subject's figures. One that cannot be computed is left out, with a warning."""
     gallery = Gallery(subject)
     with house_style():
-        drawings = catalogue(subject, engines)
+        drawings = catalogue(subject, engines, only)
         drawings |= _from_plugins(subject.path, gallery.omitted, drawings)
         if not drawings:
             reasons = list(gallery.omitted.values()) or [
@@ -128,13 +129,18 @@ def draw(subject: Subject, engines: Engines, only: Sequence[str] = ()) -> Galler
 
 
 def plot(
-    thing: Any = "cs2tibr6-rbgei3", *, only: str | Sequence[str] = (), simulator: Any = None
+    thing: Any = None,
+    *,
+    only: str | Sequence[str] = (),
+    outputs: str | Sequence[str] = (),
+    simulator: Any = None,
 ) -> Gallery:
     """Draw a device, table, run, comparison or fit, given as an object or a path.
 
-    The result holds matplotlib figures by name, all of them or `only` some; `save` writes them.
-    Curves come from `simulator`, by default the study's own, or `drift` for a device.
+    A list of devices, or a dict of them by label, is overlaid. The result holds matplotlib figures
+    by name, all of them or `only` some; `save` writes them. `outputs` are those of a study to
+    show, such as `["pce", "vmp"]`. Curves come from `simulator`, by default the study's own.
     """
-    subject = open_subject(thing)
+    subject = open_subject(pv.load_device() if thing is None else thing, outputs)
     names = [only] if isinstance(only, str) else only
     return draw(subject, Engines(subject.record, simulator), names)

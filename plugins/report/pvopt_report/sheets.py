@@ -1,7 +1,9 @@
 """Tables of designs and their figures: a sweep, a sample, or one that a user brings."""
 
+import logging
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,12 +12,19 @@ from typing import Any
 import numpy as np
 
 import pvopt_core as pv
+from pvopt_core.analysis import Analysis
+from pvopt_report.outputs import output_units, shown_outputs
 from pvopt_report.variables import Namer, Variable
 from pvopt_report.wording import figure_unit
 
-CURVE_SUFFIXES = ("jv", "qe")
+Curves = list[tuple[Analysis, pv.Table]]
+"""The analyses whose curves a sweep kept, each with its table."""
+
+log = logging.getLogger("pvopt")
+
+_NOTHING = Variable("", "", np.empty(0))
 _NOT_INPUTS = re.compile(
-    r"(?i)error|warning|incident_power|feasible|trial|design|(given|simulated)_.*"
+    r"(?i)error|warning|feasible|trial|design|(given|simulated)_.*"
     r"|(column|unnamed:) \d+"
 )
 _OTHER_NAMES = {"eta": "pce", "efficiency": "pce", "fillfactor": "ff"}
@@ -36,15 +45,16 @@ class Sheet:
 
     inputs: dict[str, Variable]
     outputs: dict[str, Variable]
-    curves: dict[str, pv.Table]
-    """Each design's J-V and QE curves, if they were kept."""
+    """Those that are shown."""
+    results: dict[str, Variable]
+    """All of them."""
+    lead: Variable
+    """What makes a design the best: PCE, or else the first figure that the table has."""
+    curves: Curves
     table: pv.Table
     sampled: bool
-
-    @property
-    def lead(self) -> Variable:
-        """PCE, or else the first figure that the table has."""
-        return next(iter(self.outputs.values()))
+    requested: bool
+    """Whether the user chose the `outputs`."""
 
     @cached_property
     def allowed(self) -> Any:
@@ -90,43 +100,67 @@ class Sheet:
         return np.flatnonzero(rows), held
 
 
-def companions(path: Path, record: dict[str, Any] | None) -> dict[str, pv.Table]:
+def companions(path: Path, record: dict[str, Any] | None) -> Curves:
     """The tables of curves that a sweep wrote beside its own."""
-    kept = {"jv": record.get("jv"), "qe": record.get("wavelengths")} if record else {}
-    paths = {name: path.with_stem(f"{path.stem}_{name}") for name in CURVE_SUFFIXES}
-    return {name: pv.read_table(it) for name, it in paths.items() if kept.get(name) and it.exists()}
+    found = []
+    for name, options in (record["analyses"] if record and "vary" in record else {}).items():
+        if (file := pv.toolkit.curves_path(path, name)).exists():
+            try:
+                found.append((pv.create("analysis", name, options), pv.read_table(file)))
+            except pv.PvoptError as error:
+                log.warning("The curves of %s are not drawn: %s", name, error)
+    return found
+
+
+def _output_headings(table: pv.Table, record: Any, requested: Sequence[str]) -> dict[str, str]:
+    """The heading of each output, by name: the figures, and then any others."""
+    headings = {split_heading(heading)[0]: heading for heading in reversed(table.columns)}
+    names = [*pv.FIGURES, *output_units(record)]
+    if not record:
+        if {"ff", "error"} <= set(table.columns):  # between these, pvopt writes only outputs
+            names += table.columns[table.columns.index("ff") + 1 : table.columns.index("error")]
+        names += requested
+    found = {name: headings[name.lower()] for name in names if name.lower() in headings}
+    return {
+        name: heading
+        for name, heading in found.items()
+        if name in pv.FIGURES or (table.is_numeric(heading) and name != "feasible")
+    }
+
+
+def _pce_unit(powers: pv.Floats) -> str:
+    return "% of each design's own light" if len(powers) > 1 else figure_unit("pce", powers[0])
 
 
 def read_sheet(
-    table: pv.Table, curves: dict[str, pv.Table], record: dict[str, Any] | None, namer: Namer
+    table: pv.Table, curves: Curves, record: Any, namer: Namer, requested: Sequence[str] = ()
 ) -> Sheet | None:
-    """The table as designs and figures; None if it has none of the four figures."""
-    headings = {split_heading(heading)[0]: heading for heading in reversed(table.columns)}
-    outputs = {}
-    for name in (name for name in pv.FIGURES if name in headings):
-        variable = namer.variable(name, table.numbers(headings[name]))
-        if np.isfinite(variable.values).any():
-            outputs[name] = replace(
-                variable, unit=split_heading(headings[name])[1] or variable.unit
-            )
-    if "pce" in outputs and "incident_power" in table.columns:
-        power = namer.variable("incident_power", table.numbers("incident_power"))
-        if len(power.levels) > 1:
-            outputs["pce"] = replace(outputs["pce"], unit="% of each design's own light")
-        elif len(power.levels):
-            outputs["pce"] = replace(outputs["pce"], unit=figure_unit("pce", power.levels[0]))
-    if not outputs:
-        if headings.keys() & set(pv.FIGURES):
-            raise pv.PvoptError(f"{table.name}: no row has figures, so there is nothing to draw.")
+    """The table as designs and outputs; None if it has none of the four figures."""
+    headings, results = _output_headings(table, record, requested), {}
+    if not headings.keys() & set(pv.FIGURES):
         return None
+    for name, heading in headings.items():
+        variable = namer.output(name, table.numbers(heading))
+        results[name] = replace(variable, unit=split_heading(heading)[1] or variable.unit)
+    leads = [name for name in pv.FIGURES if name in results and len(results[name].levels)]
+    if not leads:
+        raise pv.PvoptError(f"{table.name}: no row has figures, so there is nothing to draw.")
+    if "pce" in results and len(powers := results.get("incident_power", _NOTHING).levels):
+        results["pce"] = replace(results["pce"], unit=_pce_unit(powers))
+    known = {name: it.values for name, it in results.items()}
+    outputs = {name: results[name] for name in shown_outputs(known, requested, table.name)}
     recorded = pv.toolkit.design_columns(record) if record else []
     inputs = {}
     for heading in recorded or table.columns:
-        if split_heading(heading)[0] in pv.FIGURES or _NOT_INPUTS.fullmatch(heading):
+        is_result = heading in headings.values() or split_heading(heading)[0] in pv.FIGURES
+        if is_result or _NOT_INPUTS.fullmatch(heading):
             continue
         values = (table.numbers if table.is_numeric(heading) else table.text)(heading)
         variable = namer.variable(heading, values)
         is_a_label = not recorded and len(variable.choices) > 60
         if len(variable.levels) > 1 and not is_a_label:
             inputs[heading] = variable
-    return Sheet(inputs, outputs, curves, table, (record or {}).get("method") in ("lhs", "sobol"))
+    sampled = (record or {}).get("method") in ("lhs", "sobol")
+    return Sheet(
+        inputs, outputs, results, results[leads[0]], curves, table, sampled, bool(requested)
+    )

@@ -7,6 +7,7 @@ import numpy as np
 
 import pvopt_core as pv
 from pvopt_report import wording
+from pvopt_report.outputs import output_units
 
 _LOG_SPAN = 10.0
 
@@ -94,6 +95,7 @@ class Namer:
         self, device: pv.Device | None, problem: pv.Problem | None, record: dict[str, Any] | None
     ) -> None:
         self._paths = pv.Paths(device) if device else None
+        self._units = output_units(record)
         self._vary = problem.dimensions if problem else {}
         varied = pv.toolkit.design_columns(record) if record else []
         self._labels = with_open_materials(device, varied).labels if device else {}
@@ -103,6 +105,11 @@ class Namer:
 
     def name_and_unit(self, column: str) -> tuple[str, str]:
         """A column in words, and its unit."""
+        if column in self._units:
+            return wording.output_words(column), self._units[column]
+        statistic, _, output = column.rpartition(" ")
+        if statistic in ("mean", "worst-decile") and output in self._units:
+            return wording.capitalized(column.replace("_", " ")), self._units[output]
         return wording.name_and_unit(column, self._paths, self._labels, self._power)
 
     def variable(self, column: str, values: Any) -> Variable:
@@ -129,6 +136,10 @@ class Namer:
         if len(levels) <= 20 and 0 in levels[:1] and _spans_decades(levels[1:]):
             return plain.as_choices()  # zero has no place on a logarithmic axis
         return replace(plain, log=_spans_decades(levels))
+
+    def output(self, name: str, values: pv.Floats) -> Variable:
+        """An output, on a linear scale."""
+        return Variable(*self.name_and_unit(name), np.where(np.isinf(values), np.nan, values))
 
     def objective(self, run: pv.Run, index: int, values: Any) -> Variable:
         """One of a run's objectives. A sum has a unit if all its terms share it."""

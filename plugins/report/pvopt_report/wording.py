@@ -59,7 +59,9 @@ def number(value: Any, digits: int = 4) -> str:
 
 
 def figure_value(name: str, value: float | None) -> str:
-    """PCE, Voc, Jsc or FF to its customary decimals."""
+    """PCE, Voc, Jsc or FF to its customary decimals, and any other output to four digits."""
+    if name not in pv.FIGURES:
+        return number(value)
     if value is None or math.isnan(value):
         return "–"
     return f"{value:.3f}" if name == "voc" else f"{value:.2f}"
@@ -80,6 +82,11 @@ def figure_unit(name: str, incident_power: float | None) -> str:
 def capitalized(words: str) -> str:
     """With a capital first letter, and the rest as it is."""
     return words[:1].upper() + words[1:]
+
+
+def output_words(name: str) -> str:
+    """An output's name in words, such as "Voc coefficient"."""
+    return capitalized(" ".join(map(pv.toolkit.output_label, name.split("_"))))
 
 
 def with_unit(words: str, unit: str) -> str:
@@ -117,8 +124,6 @@ def name_and_unit(
         return capitalized(words), figure_unit(figure, power)
     if column.lower() == "total_thickness":
         return "Total thickness", "µm"
-    if column == "incident_power":
-        return "Incident power", "mW/cm²"
     owner, _, field = column.rpartition(".")
     if paths and column in paths:
         found = paths[column]

@@ -1,16 +1,18 @@
 """Simulate many designs into a table, in bounded memory, so that a stopped study can resume."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from pvopt_core.arrays import Columns, joined, to_pandas
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.files.export import as_frame, check_table_path
 from pvopt_core.files.locks import exclusive, table_lock
 from pvopt_core.files.stored import Record, read_json
-from pvopt_core.files.table_records import companion, record_beside
+from pvopt_core.files.table_records import companion, curves_suffix, record_beside
+from pvopt_core.registry import plugins
 from pvopt_core.study.batches.partial_table import PartialTable
 from pvopt_core.study.batches.table_file import TableFile, summarize_table
 from pvopt_core.study.loading.files import read_table
@@ -21,18 +23,35 @@ from pvopt_core.study.simulation.workers import Cluster, Jobs, Progress, workers
 if TYPE_CHECKING:
     import pandas as pd
 
+    from pvopt_core.analysis import Analysis
+
 MAX_DESIGNS = 20_000_000
 
 Tables = dict[str, Columns]
 """The main table under "", and any others under the suffix of their file's name."""
 
 
-class SweptCurves(NamedTuple):
-    """A sweep's figures and curves. A curve's `design` is its row of `figures`, from 1."""
+@dataclass(frozen=True)
+class SweptCurves:
+    """A sweep's figures, and the `curves` of each analysis by name.
+
+    A curve's `design` is its row of `figures`, from 1. `swept.suns_voc` is short for
+    `swept.curves.get("suns-voc")`. It unpacks as `figures, jv, qe`.
+    """
 
     figures: "pd.DataFrame"
-    jv: "pd.DataFrame | None"
-    qe: "pd.DataFrame | None"
+    curves: dict[str, "pd.DataFrame"]
+    analyses: Sequence["Analysis"] = ()
+
+    def __getattr__(self, name: str) -> "pd.DataFrame | None":
+        known = [*vars(self).get("curves", ()), *(it.name for it in plugins().records("analysis"))]
+        for analysis in known:
+            if analysis.replace("-", "_") == name:
+                return self.curves.get(analysis)
+        raise AttributeError(name)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.figures, self.jv, self.qe))
 
 
 @dataclass(frozen=True)
@@ -44,7 +63,13 @@ class Plan:
     count: int
     designs: Callable[[slice], Columns]
     task: Callable[[Bench, Columns, slice], Tables]
-    suffixes: tuple[str, ...] = ("",)
+    analyses: Sequence["Analysis"] = ()
+    """Those whose curves the task gives too."""
+
+    @property
+    def suffixes(self) -> list[str]:
+        """Of each table's name."""
+        return ["", *(curves_suffix(it.name) for it in self.analyses)]
 
 
 def figures_table(bench: Bench, designs: Columns, _rows: slice) -> Tables:
@@ -92,7 +117,8 @@ def _in_memory(plan: Plan, cluster: Cluster, progress: Progress | None) -> Any:
     tables[""].attrs["record"] = plan.record
     if len(tables) == 1:
         return tables[""]
-    return SweptCurves(tables[""], tables.get("_jv"), tables.get("_qe"))
+    curves = {it.name: tables[curves_suffix(it.name)] for it in plan.analyses}
+    return SweptCurves(tables[""], curves, plan.analyses)
 
 
 def _to_disk(
@@ -106,9 +132,10 @@ def _to_disk(
     """Every decision is taken under the table's lock."""
     check_table_path(out, plan.count)
     paths = {suffix: companion(out, suffix) for suffix in plan.suffixes}
-    for suffix, axis in (("_jv", "voltages"), ("_qe", "wavelengths")):
-        if suffix in paths:
-            check_table_path(paths[suffix], plan.count * len(plan.record.get(axis) or ()))
+    for analysis in plan.analyses:
+        points = [getattr(analysis, it.option) or () for it in analysis.axes if it.option]
+        rows = plan.count * math.prod(map(len, points))
+        check_table_path(paths[curves_suffix(analysis.name)], rows)
     with exclusive(table_lock(out), out):
         table = PartialTable(paths, plan.record, overwrite)
         if resume and not table.begun and out.is_file() and record_beside(out).is_file():

@@ -1,34 +1,37 @@
 """Simulate every combination of some parameter values, materials or metals."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pvopt_core.arrays import Columns, Floats, joined
+from pvopt_core.analysis import Analysis
+from pvopt_core.arrays import Columns
 from pvopt_core.device.paths import Paths
 from pvopt_core.device.slips import refuse_slip_values
 from pvopt_core.device.stack import Device
 from pvopt_core.errors import PvoptError, located
-from pvopt_core.registry import plugins
+from pvopt_core.files.table_records import curves_suffix
+from pvopt_core.registry import plugins, require
+from pvopt_core.study.analyses.choice import AnalysisLike, chosen_analyses
+from pvopt_core.study.analyses.running import long_table, run_analysis
 from pvopt_core.study.batches.streaming import (
     Plan,
     Tables,
     carry_out,
     check_count,
-    figures_table,
 )
 from pvopt_core.study.batches.table_file import TableFile
 from pvopt_core.study.loading.changes import structure_location, typed_numbers
 from pvopt_core.study.loading.devices import DeviceLike, load_device
 from pvopt_core.study.problems.space import Range, split_range, typed_bounds
 from pvopt_core.study.record import make_record
-from pvopt_core.study.simulation import analyses
-from pvopt_core.study.simulation.bench import Bench, SimulatorLike, require
+from pvopt_core.study.simulation.bench import Bench, SimulatorLike
 from pvopt_core.study.simulation.benches import bench_for
+from pvopt_core.study.simulation.outputs import RESERVED_NAMES
 from pvopt_core.study.simulation.workers import Jobs, Progress
 
 if TYPE_CHECKING:
@@ -80,67 +83,68 @@ def _grid_values(device: Device, path: str, given: Any) -> np.ndarray:
     return values
 
 
-def _curves(
-    bench: Bench, designs: Columns, first: int, rows: Any, method: str, axis: Floats
-) -> Columns:
-    """The curves of some designs, one row for each point."""
-    chosen = {name: column[rows] for name, column in designs.items()}
-    results = bench.run(chosen, method, axis)
-    across, value = ("voltage", "current") if method == "currents" else ("wavelength", "qe")
-    repeated = {"design": first + rows + 1} | chosen
-    return {name: np.repeat(column, len(axis)) for name, column in repeated.items()} | {
-        across: np.tile(axis, len(rows)),
-        value: results.values.ravel(),
-        "error": np.repeat(results.reasons(), len(axis)),
-    }
-
-
 def _with_curves(
-    jv: bool,
-    voltages: Floats | None,
-    wavelengths: Floats | None,
-    bench: Bench,
-    designs: Columns,
-    rows: slice,
+    analyses: Sequence[Analysis], bench: Bench, designs: Columns, rows: slice
 ) -> Tables:
-    tables = figures_table(bench, designs, rows)
-    curves = partial(_curves, bench, designs, rows.start)
-    everyone = np.arange(rows.stop - rows.start)
-    if voltages is not None:
-        tables["_jv"] = curves(everyone, "currents", voltages)
-    elif jv:  # each curve ends just past its own Voc
-        steps = analyses.steps_past(np.nan_to_num(tables[""]["voc"]))
-        parts = [
-            curves(everyone[steps == n], "currents", analyses.default_voltages(n))
-            for n in np.unique(steps)
-        ]
-        table = joined(parts)
-        order = np.argsort(table["design"], kind="stable")
-        tables["_jv"] = {name: column[order] for name, column in table.items()}
-    if wavelengths is not None:
-        tables["_qe"] = curves(everyone, "quantum_efficiency", wavelengths)
-    return tables
+    """The main table, with the analyses' scalars, and a table for each analysis."""
+    results = bench.run(designs)
+    scalars: Columns = {}
+    tables = {}
+    for analysis in analyses:
+        curves = run_analysis(analysis, bench, designs, results)
+        declared = (*analysis.axes, *analysis.outputs_of(bench.device))
+        design, points = long_table(curves, declared, len(results))
+        repeated = {name: column[design] for name, column in designs.items()}
+        tables[curves_suffix(analysis.name)] = (
+            {"design": rows.start + design + 1} | repeated | points
+        )
+        scalars |= curves.scalars
+    return {"": designs | results.named() | scalars | results.columns()} | tables
+
+
+def _extremes(bench: Bench, grid: Columns) -> Iterator[Device]:
+    """The designs at either end of each axis of the grid, and those with each material."""
+    unchanged = {name: "" if name in bench.named else np.nan for name in grid}
+    for name, values in grid.items():
+        for value in values if name in bench.named else values[[0, -1]]:
+            yield bench.design(unchanged | {name: value})
+
+
+def _scalar_units(analyses: Sequence[Analysis], bench: Bench, varied: list[str]) -> dict[str, str]:
+    """The units of the analyses' scalars. No two columns of a table may share a name."""
+    units: dict[str, str] = {}
+    for analysis in analyses:
+        columns = (*analysis.axes, *analysis.outputs_of(bench.device))
+        taken = {*varied, *RESERVED_NAMES, *bench.outputs, *units}
+        clashes = [it.name for it in columns if it.name in map(str.lower, varied)]
+        clashes += [it.name for it in analysis.scalars if it.name in taken]
+        if clashes:
+            raise PvoptError(
+                f'the analysis "{analysis.name}" gives "{clashes[0]}", which this sweep has too.'
+            )
+        units |= {it.name: it.unit for it in analysis.scalars}
+    return units
 
 
 def sweep(
     device: DeviceLike = None,
     vary: Mapping[str, Any] | None = None,
     *,
-    jv: bool = False,
-    qe: bool = False,
-    voltages: Any = None,
-    wavelengths: Any = None,
+    analyses: Sequence[AnalysisLike] = (),
     simulator: SimulatorLike = None,
     jobs: Jobs = None,
     out: str | Path | None = None,
     resume: bool = False,
     overwrite: bool = False,
     progress: Progress | None = None,
+    **requests: Any,
 ) -> "pd.DataFrame | TableFile | Any":
     """Simulate a grid. `vary` gives each path a list, `"A,B,C"` or `"MIN:MAX:COUNT[:log]"`.
 
-    The result is a DataFrame or, with `out`, a `TableFile`. `jv` and `qe` keep each design's
-    curves: as `SweptCurves` or, with `out`, in tables whose names end in `_jv` and `_qe`.
+    The result is a DataFrame or, with `out`, a `TableFile`. Each design's curves are kept for
+    the `analyses`, which can also be named in `requests`, with their options: `jv=True`,
+    `profile=True, bias="oc"`. They come as `SweptCurves` or, with `out`, in tables whose names
+    end in `_jv`, `_profile` and so on.
     """
     device = load_device(device)
     if not vary:
@@ -151,24 +155,11 @@ def sweep(
     bench = bench_for(simulator, device, list(grid))
     for name in bench.named:
         bench.learn(name, grid[name].tolist())
-    jv, qe = jv or voltages is not None, qe or wavelengths is not None
-    if jv:
-        require(bench.simulator, "currents")
-        voltages = None if voltages is None else analyses.curve_axis(voltages, "voltages")
-    if qe:
-        require(bench.simulator, "quantum_efficiency")
-        if wavelengths is None:  # far enough for the narrowest gap at either end of any axis
-            ends = [
-                {name: it}
-                for name, values in grid.items()
-                for it in (values if name in bench.named else values[[0, -1]])
-            ]
-            unchanged = {name: "" if name in bench.named else np.nan for name in grid}
-            wavelengths = max(
-                (analyses.default_wavelengths(bench.design(unchanged | end)) for end in ends),
-                key=len,
-            )
-        wavelengths = analyses.curve_axis(wavelengths, "wavelengths")
+    chosen = chosen_analyses(requests, [analyses] if isinstance(analyses, str) else analyses)
+    for analysis in chosen:
+        require(bench.simulator, analysis.requires)
+    chosen = [analysis.prepared(_extremes(bench, grid)) for analysis in chosen]
+    scalars = _scalar_units(chosen, bench, list(grid))
 
     def designs(rows: slice) -> Columns:
         indices = np.unravel_index(np.arange(rows.start, rows.stop), shape)
@@ -176,11 +167,8 @@ def sweep(
             name: values[index] for (name, values), index in zip(grid.items(), indices, strict=True)
         }
 
-    axes = {"voltages": voltages, "wavelengths": wavelengths}
-    settings = {name: None if axis is None else axis.tolist() for name, axis in axes.items()}
     listed = {name: values.tolist() for name, values in grid.items()}
-    record = make_record("sweep", bench, vary=listed, jv=jv, **settings, device=device)
-    suffixes = ("", *["_jv"] * jv, *["_qe"] * qe)
-    task = partial(_with_curves, jv, voltages, wavelengths)
-    plan = Plan(bench, record, math.prod(shape), designs, task, suffixes)
+    kept = {analysis.name: analysis.model_dump(mode="json") for analysis in chosen}
+    record = make_record("sweep", bench, vary=listed, analyses=kept, scalars=scalars, device=device)
+    plan = Plan(bench, record, math.prod(shape), designs, partial(_with_curves, chosen), chosen)
     return carry_out(plan, out, jobs, resume, overwrite, progress)

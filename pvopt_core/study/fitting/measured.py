@@ -1,194 +1,40 @@
-"""Measured J-V curves, in whatever layout, units and signs an instrument wrote them."""
+"""Read a measurement of any analysis."""
 
-import logging
-import re
-from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
-from pvopt_core.arrays import Floats
-from pvopt_core.errors import PvoptError, located
-from pvopt_core.files.tables import Table
-from pvopt_core.files.text import NUMBER
-from pvopt_core.files.units import convert, first_fitting, same_unit
-from pvopt_core.study.fitting import shapes
-from pvopt_core.study.fitting.area import area_of, stated_areas, typed_area
-from pvopt_core.study.fitting.columns import UNITS, Column, choose_columns, numeric_columns
+from pvopt_core.analysis import Measurement, ReadOptions
+from pvopt_core.errors import PvoptError
+from pvopt_core.study.analyses.choice import AnalysisLike, analysis_named
 from pvopt_core.study.loading.files import open_table
-
-DIRECTIONS = ("forward", "reverse")
-
-_LEAST_POINTS = 5
-_OVERFLOW = 1e30
-"""Meters write about 9.9e37 for a reading out of range."""
-_SWEEP_TITLE = r"(?i)\b(forward|reverse|backward|fwd?|rev|bw)\b"
-_USUAL_JSC = (8.0, 50.0)
-"""[mA/cm² a sun] Less than a decade wide, so that no working cell fits it in another unit."""
-
-log = logging.getLogger("pvopt")
-
-
-@dataclass(frozen=True)
-class Measurement:
-    """A J-V curve [V, mA/cm²] at `intensity` [suns]. Forward bias and photocurrent are positive."""
-
-    name: str
-    voltage: Floats
-    current: Floats
-    intensity: float | None = None
-    """None for the device's own."""
-    clamped: int = 0
-    """How many points were left out, because they lay at the meter's limit."""
 
 
 def load_measurement(
     source: Any,
     intensity: float | None = None,
     *,
+    analysis: AnalysisLike = "jv",
     area: float | str | None = None,
     column: str | int | None = None,
     current_unit: str | None = None,
     direction: str | None = None,
     sheet: str | int | None = None,
     header_row: int | None = None,
+    **options: Any,
 ) -> Measurement:
-    """Read a curve from a file, DataFrame or dict. Either sign of current and of voltage will do.
+    """Read a measurement from a file, DataFrame or dict: a J-V curve, or else an `analysis`.
 
-    `column` is the current's name or number, or `"VOLTAGE,CURRENT"`. Its unit comes from the file
-    or else from `current_unit`, and so does the `area` [cm²] that a current in amperes needs.
-    `direction` keeps only the `forward` or the `reverse` sweeps. An `intensity` [suns] of 0 is
-    dark. `sheet` and `header_row` are as in `read_table`.
+    `intensity` [suns] is that of the light, or of an EQE's bias light; 0 is dark. `column` is the
+    measured column's name or number, after those of the axes if need be: `"VOLTAGE,CURRENT"`.
+    `sheet` and `header_row` are as in `read_table`, and `options` are those of the analysis.
+
+    In a J-V curve, either sign of current and of voltage will do. The current's unit comes from
+    the file or else from `current_unit`, and so does the `area` [cm²] that a current in amperes
+    needs. `direction` keeps only the `forward` or the `reverse` sweeps.
     """
     if intensity is not None and not intensity >= 0:
         raise PvoptError("a curve's intensity must be zero or more.")
-    given_area = None if area is None else typed_area(area)
-    table = _data_rows(open_table(source, sheet, header_row, instrument=True).without_summaries())
-    columns = numeric_columns(table)
-    volts, amps = choose_columns(table, columns, column, given_area is not None)
-    voltage = convert(table.numbers(volts.name), volts.unit or "V", "V")
-    current = table.numbers(amps.name)
-    overflowed = np.abs(current) > _OVERFLOW
-    filled = np.isfinite(voltage) & ~np.isnan(current)
-    if not filled.all():
-        log.warning("%s: left out %d rows that lack a number.", table.name, (~filled).sum())
-    voltage, current = voltage[filled & ~overflowed], current[filled & ~overflowed]
-    with located(table.name):
-        _check_points(voltage, current)
-        if not (amps.unit or current_unit) and _is_usual(
-            columns, amps, voltage, current, intensity
-        ):
-            log.warning('%s: "%s" has no unit, and is read as mA/cm².', table.name, amps.name)
-            current_unit = UNITS["density"]
-        unit = _unit(amps, current_unit)
-    current = _as_density(table, amps.name, current, unit, given_area)
-    with located(table.name):
-        voltage, current = _in_convention(amps.name, voltage, current, dark=intensity == 0)
-        at_limit = shapes.clamped(voltage, current)
-        kept = ~at_limit & _in_direction(voltage, direction)
-        _check_points(voltage[kept], current[kept])
-    if count := int(at_limit.sum() + overflowed.sum()):
-        log.warning("%s: left out %d points clamped at the meter's limit.", table.name, count)
-    # The points keep the order of the scan, so that a fit notices hysteresis as a pattern.
-    return Measurement(table.name, voltage[kept], current[kept], intensity, count)
-
-
-def _data_rows(table: Table) -> Table:
-    """The table without notes under its numbers, or the titles and headers of further sweeps."""
-    import polars as pl
-
-    if table.frame.is_empty() or not all(it == pl.String for it in table.frame.dtypes):
-        return table
-    numbers = table.frame.select(pl.all().str.contains(f"^{NUMBER}").fill_null(False)).to_numpy()
-    data = np.flatnonzero(numbers.sum(axis=1) >= 2)
-    kept, notes = np.ones(len(table), bool), list(table.notes)
-    for row in np.setdiff1d(np.arange(len(table)), data).tolist() if len(data) else ():
-        cells = [it for it in table.frame.row(row) if it]
-        line = "\t".join(cells)
-        repeats = all(any(it.strip("[]()") in name for name in table.columns) for it in cells)
-        if row > data[-1]:
-            kept[row] = False
-            notes.append(line)
-        elif re.search(_SWEEP_TITLE, line) or (repeats and not numbers[row].any()):
-            kept[row] = False
-    return replace(table.rows(kept), notes=tuple(notes))
-
-
-def _check_points(voltage: Floats, current: Floats) -> None:
-    if len(np.unique(voltage)) < _LEAST_POINTS:
-        raise PvoptError(f"needs at least {_LEAST_POINTS} different voltages.")
-    if not current.any():
-        raise PvoptError("its current is zero throughout.")
-    if np.abs(voltage).max() > 100:
-        raise PvoptError('its voltages pass 100. If they are millivolts, head them "V (mV)".')
-
-
-def _is_usual(
-    columns: list[Column], amps: Column, voltage: Floats, current: Floats, intensity: float | None
-) -> bool:
-    """Whether a J without a unit is a density beside an I, and a working cell's in mA/cm²."""
-    if amps.kind != "density" or not any(it.kind == "current" for it in columns) or intensity == 0:
-        return False
-    jsc = abs(shapes.photocurrent(voltage, current)) / (intensity or 1)
-    return _USUAL_JSC[0] <= jsc <= _USUAL_JSC[1]
-
-
-def _unit(amps: Column, given: str | None) -> str:
-    if amps.unit and given and not same_unit(amps.unit, given):
-        advice = " A current needs the cell's area: give --area." * (amps.kind == "current")
-        raise PvoptError(f'"{amps.name}" does not agree with the unit "{given}".{advice}')
-    if not (unit := amps.unit or given):
-        raise PvoptError(
-            f'"{amps.name}" does not state a unit that is known. Put it in the header, as in '
-            "J (mA/cm2), or give --current-unit: mA/cm2 or A/m2, or else A or mA with --area."
-        )
-    if not first_fitting(unit, (UNITS["density"], UNITS["current"])):
-        raise PvoptError(f'"{unit}" is not a unit of current, or of current density.')
-    return unit
-
-
-def _as_density(table: Table, name: str, values: Floats, unit: str, area: float | None) -> Floats:
-    """Currents or their densities in `unit`, as densities [mA/cm²]."""
-    if first_fitting(unit, (UNITS["density"], UNITS["current"])) == UNITS["current"]:
-        return np.asarray(convert(values, unit, UNITS["current"]) / area_of(table, name, area))
-    if area is not None and area not in (stated := stated_areas(table, name)):
-        fault = f'{table.name}: "{name}" is a current density already'
-        if stated:
-            raise PvoptError(f"{fault}, for {min(stated):g} cm², so --area {area:g} cannot apply.")
-        log.warning("%s, so the area is not used.", fault)
-    return np.asarray(convert(values, unit, UNITS["density"]))
-
-
-def _in_convention(
-    name: str, voltage: Floats, current: Floats, dark: bool
-) -> tuple[Floats, Floats]:
-    """The curve with pvopt's signs. It must be lit or dark, as it is said to be."""
-    at_zero = abs(shapes.photocurrent(voltage, current))
-    if not dark and not at_zero:
-        raise PvoptError(
-            "has no photocurrent at 0 V. If it is a dark curve, give it the intensity 0, as in "
-            "FILE@0."
-        )
-    near_zero = [it for it in shapes.sweeps(voltage) if np.abs(voltage[it]).min() < 0.1]
-    each = [abs(shapes.photocurrent(voltage[it], current[it])) for it in near_zero]
-    if not dark and each and max(each) > 1.5 * min(each):
-        raise PvoptError(
-            f"its sweeps have photocurrents from {min(each):.3g} to {max(each):.3g} mA/cm², as if "
-            "under different light. Save each in a file of its own, and give it as FILE@SUNS."
-        )
-    if dark and at_zero > 0.02 * np.abs(current).max() and np.abs(voltage).min() < 0.1:
-        raise PvoptError(f"is given as dark, but has a photocurrent of {at_zero:.3g} mA/cm².")
-    if not dark:
-        is_absolute = bool(re.search(r"(?i)\|.+\||(?<![a-z])abs(olute)?(?![a-z])", name))
-        current = shapes.with_signs(voltage, current, is_absolute)
-    return shapes.oriented(voltage, current, dark)
-
-
-def _in_direction(voltage: Floats, direction: str | None) -> np.ndarray:
-    """Which points belong to a sweep in `direction`; all of them if that is None."""
-    kept = np.zeros(len(voltage), bool)
-    for sweep in shapes.sweeps(voltage):
-        kept[sweep] = direction in (None, shapes.direction(voltage[sweep]))
-    if not kept.any():
-        raise PvoptError(f'has no "{direction}" sweep. A direction is {" or ".join(DIRECTIONS)}.')
-    return kept
+    reader = analysis_named(analysis, options)
+    if not reader.can_be_fitted():
+        raise PvoptError(f'the analysis "{reader.name}" cannot be fitted.')
+    table = open_table(source, sheet, header_row, instrument=True).without_summaries()
+    return reader.read(table, ReadOptions(intensity, column, area, current_unit, direction))

@@ -1,30 +1,22 @@
-"""One device: its figures, curves, profiles, losses and sensitivities."""
+"""One device: its figures, sensitivities and parameters."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pvopt_core.arrays import Columns, Floats, to_pandas
-from pvopt_core.device.junctions import narrowest_gap
-from pvopt_core.device.paths import Parameter, parameters, substituted
+from pvopt_core.arrays import Columns, to_pandas
+from pvopt_core.device.paths import Parameter, parameters
 from pvopt_core.device.stack import Alias, Device
-from pvopt_core.device.sunlight import HC
 from pvopt_core.errors import PvoptError
-from pvopt_core.protocols import Bias
-from pvopt_core.registry import create
 from pvopt_core.results import FIGURES, Figures, Results
 from pvopt_core.study.loading.changes import resolve, why_idle
 from pvopt_core.study.loading.devices import DeviceLike, load_device
-from pvopt_core.study.simulation.bench import SimulatorLike, require
+from pvopt_core.study.simulation.bench import SimulatorLike
 from pvopt_core.study.simulation.benches import bench_for
 
 if TYPE_CHECKING:
     import pandas as pd
-
-MAX_POINTS = 100_000
-VOLTAGE_STEP = 0.01  # V
-NAMED_BIASES = ("equilibrium", "sc", "mpp", "oc")
 
 
 def _only(results: Results, device: Device) -> Any:
@@ -44,95 +36,6 @@ def simulate(
     results = bench_for(simulator, device, ()).run({})
     _only(results, device)
     return results.figures(0)
-
-
-def curve_axis(values: Any, name: str) -> Floats:
-    """Voltages or wavelengths as a rising array without repeats."""
-    axis = np.unique(np.asarray(values, float))
-    if not 0 < len(axis) <= MAX_POINTS or not np.isfinite(axis).all():
-        raise PvoptError(f"{name} must be from 1 to {MAX_POINTS:,} finite numbers.")
-    if name == "wavelengths" and axis[0] <= 0:
-        raise PvoptError("wavelengths must be positive.")
-    return axis
-
-
-def steps_past(voc: Any) -> Any:
-    """How many voltages, from 0 V, make a curve that ends just past Voc [V]."""
-    return np.floor(voc / VOLTAGE_STEP).astype(int) + 2
-
-
-def default_voltages(count: int) -> Floats:
-    """`count` voltages [V] from 0."""
-    return np.round(np.arange(count) * VOLTAGE_STEP, 9)
-
-
-def default_wavelengths(device: Device) -> Floats:
-    """From 300 nm to past the narrowest gap."""
-    return np.arange(300.0, max(HC / narrowest_gap(device), 400.0) + 60.0, 10.0)
-
-
-def jv_curve(
-    device: DeviceLike = None,
-    voltages: Any = None,
-    *,
-    dark: bool = False,
-    simulator: SimulatorLike = None,
-) -> "pd.DataFrame":
-    """`voltage` [V] and `current` [mA/cm², photocurrent positive]; by default from 0 V to Voc."""
-    device, simulator = load_device(device), create("simulator", simulator)
-    if voltages is None:
-        lit = (
-            device if device.light.intensity else substituted(device, {("light", "intensity"): 1.0})
-        )
-        voltages = default_voltages(steps_past(simulate(lit, simulator=simulator).voc or 1.0))
-    if dark:
-        device = substituted(device, {("light", "intensity"): 0.0})
-    axis = curve_axis(voltages, "voltages")
-    currents = _only(bench_for(simulator, device, ()).run({}, "currents", axis), device)
-    return to_pandas({"voltage": axis, "current": currents})
-
-
-def quantum_efficiency(
-    device: DeviceLike = None,
-    wavelengths: Any = None,
-    *,
-    simulator: SimulatorLike = None,
-) -> "pd.DataFrame":
-    """`wavelength` [nm] and external `qe` [%], at short circuit under the device's light."""
-    device = load_device(device)
-    axis = curve_axis(
-        default_wavelengths(device) if wavelengths is None else wavelengths, "wavelengths"
-    )
-    qe = _only(bench_for(simulator, device, ()).run({}, "quantum_efficiency", axis), device)
-    return to_pandas({"wavelength": axis, "qe": qe})
-
-
-def _inside(
-    method: str, device: DeviceLike, bias: Bias, simulator: SimulatorLike
-) -> "pd.DataFrame":
-    if bias not in NAMED_BIASES and (isinstance(bias, str) or not np.isfinite(bias)):
-        raise PvoptError(f'the bias "{bias}" is not a voltage or one of {", ".join(NAMED_BIASES)}.')
-    return to_pandas(require(create("simulator", simulator), method)(load_device(device), bias))
-
-
-def profile(
-    device: DeviceLike = None, bias: Bias = "mpp", *, simulator: SimulatorLike = None
-) -> "pd.DataFrame":
-    """Bands, densities, field, currents and rates against depth; see `ProfileSimulator.profile`.
-
-    `bias` is a voltage [V], or `"equilibrium"`, `"sc"`, `"mpp"` or `"oc"`.
-    """
-    return _inside("profile", device, bias, simulator)
-
-
-def loss_breakdown(
-    device: DeviceLike = None, bias: Bias = "mpp", *, simulator: SimulatorLike = None
-) -> "pd.DataFrame":
-    """Which layer, interface or contact takes the generated current [mA/cm²], and how.
-
-    The column `generated` has the current that each layer makes, on the layer's first row.
-    """
-    return _inside("losses", device, bias, simulator)
 
 
 def _step(parameter: Parameter) -> float:

@@ -16,7 +16,7 @@ from pvopt_core.device.stack import Device
 from pvopt_core.device.sunlight import lamp_power
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.protocols import Simulator
-from pvopt_core.registry import describe
+from pvopt_core.registry import require
 from pvopt_core.results import FIGURES, Engine, Results
 from pvopt_core.study.loading.changes import (
     Catalog,
@@ -31,22 +31,6 @@ from pvopt_core.study.simulation.outputs import checked, declared_outputs
 
 SimulatorLike = str | Simulator | Any | None
 """A simulator's name, a `Simulator` or `Emulator`, or None for the default."""
-
-_CAPABILITIES = {
-    "currents": "J-V curves",
-    "quantum_efficiency": "quantum efficiency",
-    "gradients": "gradients",
-    "profile": "profiles",
-    "losses": "loss breakdown",
-}
-
-
-def require(simulator: object, method: str) -> Any:
-    """The simulator's optional `method`, or an error that names what it lacks."""
-    if not supports(simulator, method):
-        name = describe("simulator", simulator)["name"]
-        raise PvoptError(f'the simulator "{name}" gives no {_CAPABILITIES.get(method, method)}.')
-    return getattr(simulator, method)
 
 
 @dataclass(frozen=True)
@@ -84,36 +68,39 @@ class Bench:
         engine: Engine = self.simulator.engine(self.device)
         return engine
 
-    def run(
-        self, designs: Columns, method: str = "simulate", axis: Floats | None = None
-    ) -> Results:
-        """Call `method` of the simulator. `axis` holds the voltages or wavelengths of a curve."""
-        compute = require(self.simulator, method)
-        count = len(next(iter(designs.values()), [0]))
-        shape = (
-            (len(FIGURES), 1 + len(self.numeric))
-            if method == "gradients"
-            else (len(FIGURES) if axis is None else len(axis),)
-        )
-        parts: list[tuple[Any, Results]] = []
+    def batches(self, designs: Columns) -> tuple[list[tuple[Any, Batch]], dict[int, str]]:
+        """The valid designs as batches, each with its rows, and why the others are impossible."""
+        valid, errors = self._valid(designs)
+        return [(rows, batch) for rows, batch, _ in valid], errors
+
+    def _valid(self, designs: Columns) -> tuple[list[tuple[Any, Batch, _Variant]], dict[int, str]]:
+        found = []
         errors = {
             row: f'the tie "{name}" has no value here'
             for name in self.tied
             for row in np.flatnonzero(np.isnan(designs[name])).tolist()
         }
-        for rows, variant in self._groups(designs, count):
+        for rows, variant in self._groups(designs, len(next(iter(designs.values()), [0]))):
             batch = self._batch(variant, designs, rows)
             if faults := batch.faults(always_joint=bool(self.named)):
                 errors |= {int(rows[row]): reason for row, reason in faults.items()}
                 valid = np.delete(np.arange(len(rows)), list(faults))
                 rows, batch = rows[valid], batch[valid]
-            if not len(rows):
-                continue
-            arguments = (batch,) if axis is None else (batch, axis)
+            if len(rows):
+                found.append((rows, batch, variant))
+        return found, errors
+
+    def run(self, designs: Columns, method: str = "simulate") -> Results:
+        """Call `simulate` or `gradients` of the simulator."""
+        compute = require(self.simulator, method)
+        count = len(next(iter(designs.values()), [0]))
+        shape = (len(FIGURES), 1 + len(self.numeric)) if method == "gradients" else (len(FIGURES),)
+        parts: list[tuple[Any, Results]] = []
+        valid, errors = self._valid(designs)
+        for rows, batch, variant in valid:
             declared = self._declared if method == "simulate" else ()
-            results = checked(self.simulator, compute(*arguments), (len(rows), *shape), declared)
-            if axis is None:
-                self._judge(batch, results)
+            results = checked(self.simulator, compute(batch), (len(rows), *shape), declared)
+            self._judge(batch, results)
             if method == "gradients":
                 _to_given_units(results, variant, designs, rows)
             parts.append((rows, results))
@@ -121,8 +108,7 @@ class Bench:
         numbers = whole.values[:, :, 0] if method == "gradients" else whole.values
         for row in np.flatnonzero(~np.isfinite(numbers).all(axis=1)).tolist():
             errors.setdefault(row, "the simulator gave no number and no reason")
-        outputs = self._complete(whole) if axis is None else whole.outputs
-        return Results(whole.values, errors | whole.errors, outputs, whole.warnings)
+        return Results(whole.values, errors | whole.errors, self._complete(whole), whole.warnings)
 
     @cached_property
     def _declared(self) -> dict[str, str]:

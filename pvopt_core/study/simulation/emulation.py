@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from pvopt_core.arrays import Columns, Floats
+from pvopt_core.arrays import Columns
 from pvopt_core.capabilities import traits
 from pvopt_core.device.paths import Location, Paths, substituted
 from pvopt_core.device.stack import Device
 from pvopt_core.errors import PvoptError, did_you_mean
 from pvopt_core.protocols import Emulator
+from pvopt_core.registry import require
 from pvopt_core.results import FIGURES, Engine, Results
 from pvopt_core.study.loading.changes import Catalog
-from pvopt_core.study.simulation.bench import Bench, require
+from pvopt_core.study.simulation.bench import Bench
 from pvopt_core.study.simulation.outputs import checked
 from pvopt_core.study.simulation.stand_ins import recorded_physics
 
@@ -114,9 +115,7 @@ class EmulatedBench(Bench):
     def learn(self, path: str, names: Sequence[str]) -> None:
         self.check_inside(path, names)
 
-    def run(
-        self, designs: Columns, method: str = "simulate", axis: Floats | None = None
-    ) -> Results:
+    def run(self, designs: Columns, method: str = "simulate") -> Results:
         if method != "simulate":
             require(self.simulator, method)
         count = len(next(iter(designs.values()), [0]))

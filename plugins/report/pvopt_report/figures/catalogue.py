@@ -1,122 +1,84 @@
 """Which figures each kind of subject has. None is computed until it is asked for."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 
 import pvopt_core as pv
+from pvopt_core.plotting import fit_plot
 from pvopt_report.engines import Engines
-from pvopt_report.figures import calibration, clouds, curves, inside, searches, stack, style, sweeps
+from pvopt_report.figures import analyses, clouds, searches, stack, sweeps
+from pvopt_report.figures.analyses import Drawings
+from pvopt_report.figures.drawing import draw
+from pvopt_report.figures.sensitivity import sensitivity
+from pvopt_report.outputs import output_units, shown_outputs
 from pvopt_report.sheets import Sheet, split_heading
 from pvopt_report.subjects import Subject
 from pvopt_report.variables import Namer, Variable
 
-Drawings = dict[str, Callable[[], Figure]]
-
 _MOST_PARAMETERS = 4 * clouds.MOST_PANELS
 _MOST_MAPS = 6
-_OWN_UNITS = ("V", "mA/cm2", "nm", "%", "% points", "um", "eV", "cm-3", "cm-3s-1")
-_AT_MAXIMUM_POWER = " at the maximum-power point"
 
 log = logging.getLogger("pvopt")
 
 
-def catalogue(subject: Subject, engines: Engines) -> Drawings:
-    """The functions that draw a subject's figures, by name."""
-    content = subject.content
+def catalogue(subject: Subject, engines: Engines, only: Sequence[str] = ()) -> Drawings:
+    """The functions that draw a subject's figures, by name. Some exist `only` if they are named."""
+    content, of_device = subject.content, partial(_device, engines, only)
     if isinstance(content, pv.Device):
-        return _device(content, engines)
+        return of_device(content)
+    if isinstance(content, dict):
+        return analyses.of_devices(content, engines, only)
+    if isinstance(content, pv.AnalysisResult):
+        return analyses.of_result(content)
     if isinstance(content, pv.Run):
-        return _run(content, subject.namer, engines)
+        return _run(content, subject, of_device)
     if isinstance(content, pv.Comparison):
         return _comparison(content, subject.namer)
     if isinstance(content, pv.Fit):
-        return {"fit": partial(calibration.fitted, content)} | _device(content.device, engines)
+        return {"fit": lambda: draw(fit_plot(content))} | of_device(content.device)
     if isinstance(content, Sheet):
-        return _grid(content) if content.is_grid else _scattered(content)
-    return {} if content is None else _analysis(content)
+        drawings = _grid(content) if content.is_grid else _scattered(content)
+        return drawings if subject.record else analyses.of_table(content.table) | drawings
+    return {} if content is None else _other_table(content)
 
 
 def _numbered(name: str, index: int) -> str:
     return f"{name}-{index + 1}" if index else name
 
 
-def _cell_curves(kind: str, devices: Mapping[str, pv.Device], simulator: Any) -> Figure:
-    """The last device must give a curve. The one that a search began with need not."""
-    compute: Any = pv.jv_curve if kind == "jv" else pv.quantum_efficiency
-    found, figures = {}, {}
-    for name, device in devices.items():
-        try:
-            dark = {"dark": True} if kind == "jv" and not device.light.intensity else {}
-            table = compute(device, simulator=simulator, **dark)
-            if kind == "jv" and not dark:
-                figures[name] = pv.simulate(device, simulator=simulator)
-            found[name] = curves.curve_of(kind, table)
-        except pv.PvoptError as error:
-            if name == list(devices)[-1]:
-                raise
-            log.warning("The start has no %s curve: %s", kind, error)
-    return curves.cell_curves(kind, found, figures)
-
-
-def _device(device: pv.Device, engines: Engines, start: pv.Device | None = None) -> Drawings:
-    def computed(method: str, draw: Callable[[Any], Figure]) -> Callable[[], Figure]:
-        def drawing() -> Figure:
-            simulator = engines.giving(method)
-            figure = draw(simulator)
-            style.footnote(figure, engines.credit(simulator, device))
-            return figure
-
-        return drawing
-
-    lit = bool(device.light.intensity)
-    states: dict[str, pv.Bias] = {"Equilibrium in the dark": "equilibrium"}
-    states |= {"Open circuit under light": "oc"} if lit else {}
-    devices = {"Start": start, "Best": device} if start else {"": device}
+def _device(
+    engines: Engines, only: Sequence[str], device: pv.Device, start: pv.Device | None = None
+) -> Drawings:
     drawings: Drawings = {
         "stack": partial(stack.stack, device),
         "alignment": partial(stack.alignment, device),
-        "bands": computed(
-            "profile",
-            lambda it: inside.bands({name: it.profile(device, at) for name, at in states.items()}),
-        ),
-        "jv": computed("currents", partial(_cell_curves, "jv", devices)),
     }
-    if device.light.generation is None:
-        drawings["qe"] = computed("quantum_efficiency", partial(_cell_curves, "qe", devices))
-    if lit:
-        drawings["losses"] = computed(
-            "losses", lambda it: inside.losses(it.losses(device, "mpp"), _AT_MAXIMUM_POWER)
-        )
-        drawings["carriers"] = computed(
-            "profile", lambda it: inside.carriers(it.profile(device, "mpp"), _AT_MAXIMUM_POWER)
-        )
-    return drawings
+    return drawings | analyses.of_devices({device.name: device}, engines, only, start) | drawings
 
 
-def _against(inputs: list[Variable], *arguments: Any) -> Drawings:
+def _against(inputs: list[Variable], *arguments: Any, name: str = "parameters") -> Drawings:
     if len(inputs) > _MOST_PARAMETERS:
         log.info("Only the first %d of %d parameters are drawn.", _MOST_PARAMETERS, len(inputs))
     starts = range(0, min(len(inputs), _MOST_PARAMETERS), clouds.MOST_PANELS)
     return {
-        _numbered("parameters", page): partial(
+        _numbered(name, page): partial(
             clouds.against, inputs[start : start + clouds.MOST_PANELS], *arguments
         )
         for page, start in enumerate(starts)
     }
 
 
-def _run(run: pv.Run, namer: Namer, engines: Engines) -> Drawings:
+def _run(run: pv.Run, subject: Subject, of_device: Callable[..., Drawings]) -> Drawings:
     if run.failed == run.evaluations:
         why = f" The first failure: {run.columns()['error'][0]}." if run.failed else ""
         raise pv.PvoptError(f"{run.folder or 'the run'}: no trial has figures to draw.{why}")
-    columns = run.columns()
+    columns, namer = run.columns(), subject.namer
     objectives = [
         namer.objective(run, index, columns[name])
         for index, name in enumerate(run.objective_columns)
@@ -131,8 +93,13 @@ def _run(run: pv.Run, namer: Namer, engines: Engines) -> Drawings:
     best = run.best.number - 1 if run.found else None
     trial = Variable("Trial", "", columns["trial"])
     drawings |= _against(inputs, objectives[0], best, trial, allowed)
+    known = {it: columns[it] for it in (*pv.FIGURES, *output_units(run.record)) if it in columns}
+    for name in shown_outputs(known, subject.outputs, subject.name):
+        if (subject.outputs or name not in pv.FIGURES) and name != run.objective_columns[0]:
+            output = namer.output(name, known[name])
+            drawings |= _against(inputs, output, best, trial, allowed, name=f"parameters-{name}")
     if run.found and run.best_device:
-        drawings |= _device(run.best_device, engines, run.problem.device)
+        drawings |= of_device(run.best_device, run.problem.device)
     return drawings
 
 
@@ -151,7 +118,11 @@ def _scattered(sheet: Sheet) -> Drawings:
     trial = None
     if "trial" in sheet.table.columns and sheet.table.is_numeric("trial"):
         trial = Variable("Trial", "", np.nan_to_num(sheet.table.numbers("trial")).astype(int))
-    drawings = _against(list(sheet.inputs.values()), sheet.lead, sheet.best, trial, sheet.allowed)
+    inputs, marks = list(sheet.inputs.values()), (sheet.best, trial, sheet.allowed)
+    drawings = _against(inputs, sheet.lead, *marks)
+    for name, output in sheet.outputs.items():
+        if (sheet.requested or name not in pv.FIGURES) and output is not sheet.lead:
+            drawings |= _against(inputs, output, *marks, name=f"parameters-{name}")
     return drawings | {"spread": partial(clouds.spread, list(sheet.outputs.values()))}
 
 
@@ -185,38 +156,13 @@ def _grid(sheet: Sheet) -> Drawings:
     for index, (name, variable) in enumerate(sheet.inputs.items()):
         draw = sweeps.ranking if variable.choices and not variable.unit else sweeps.lines
         drawings[_numbered("sweep", index)] = partial(draw, sheet, name)
-    return drawings | {kind: partial(curves.overlaid, sheet, kind) for kind in sheet.curves}
+    return drawings | analyses.of_sweep(sheet)
 
 
-def _analysis(table: pv.Table) -> Drawings:
+def _other_table(table: pv.Table) -> Drawings:
     """One of the tables that `pvopt simulate` writes."""
-    columns: dict[str, Any] = {}
-    for heading in table.columns:
-        name, unit = split_heading(heading)
-        if unit in ("", *_OWN_UNITS):
-            columns[name] = (table.numbers if table.is_numeric(heading) else table.text)(heading)
-    if {
-        "x",
-        "layer",
-        "ec",
-        "ev",
-        "fn",
-        "fp",
-        "n",
-        "p",
-        "generation",
-        "recombination",
-    } <= columns.keys():
-        return {
-            "bands": partial(inside.bands, {"": columns}),
-            "carriers": partial(inside.carriers, columns),
-        }
-    if {"place", "mechanism", "current"} <= columns.keys():
-        return {"losses": partial(inside.losses, columns)}
-    if {"parameter", "pce_change"} <= columns.keys():
-        return {"sensitivity": partial(calibration.sensitivity, columns)}
-    return {
-        kind: partial(curves.cell_curves, kind, {"": curves.curve_of(kind, columns)})
-        for kind, names in curves.COLUMNS.items()
-        if columns.keys() == set(names)
-    }
+    headings = {split_heading(heading)[0]: heading for heading in table.columns}
+    if {"parameter", "pce_change"} <= headings.keys():
+        names, changes = table.text(headings["parameter"]), table.numbers(headings["pce_change"])
+        return {"sensitivity": partial(sensitivity, {"parameter": names, "pce_change": changes})}
+    return analyses.of_table(table)

@@ -18,14 +18,20 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.rcsetup import cycler
 
+from pvopt_core import plots
+
 SINGLE, DOUBLE = 3.4, 7.0  # inches: one and two columns of a journal
 SMALL = 7.0  # points
 
-# Okabe and Ito's palette, with a darker yellow that shows on white.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#A39A1F")
+COLOURS = plots.COLOURS
 BLUE, RED, GREEN, PINK, ORANGE, SKY = COLOURS[:6]
-GREY, FAINT = "#666666", "#BBBBBB"
-DASHES: tuple[Any, ...] = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)))
+GREY, FAINT = plots.GREY, "#BBBBBB"
+LINESTYLES: dict[plots.Dash, Any] = {
+    "solid": "-",
+    "dashed": (0, (4, 1.5)),
+    "dotted": (0, (1, 1.2)),
+    "dash-dot": (0, (5, 1.2, 1, 1.2)),
+}
 MARKERS = "osD^vPX*"
 STAR: dict[str, Any] = {
     "marker": "*",
@@ -49,6 +55,9 @@ FORMATS: dict[str, dict[str, Any]] = {
 
 _EAST_ASIAN_FONTS = ("Microsoft YaHei", "Malgun Gothic", "Hiragino Sans GB", "Noto Sans CJK JP")
 _SYMBOLS = {"Voc": r"$V_\mathrm{OC}$", "Jsc": r"$J_\mathrm{SC}$"}
+_SYMBOLS |= {"Ec": r"$E_\mathrm{C}$", "Ev": r"$E_\mathrm{V}$"}
+_SYMBOLS |= {"EFn": r"$E_\mathrm{Fn}$", "EFp": r"$E_\mathrm{Fp}$"}
+_SYMBOL = re.compile(rf"(?<![^ \n])({'|'.join(_SYMBOLS)})(?![^ \n])")
 
 
 @cache
@@ -147,16 +156,14 @@ def text(words: str, width: int = 60, lines: int = 1) -> str:
     while len(parts := textwrap.wrap(shortened(words, room), width)) > lines:
         room -= 1
     safe = "\n".join(parts).replace("$", r"\$")
-    safe = re.sub(r"(?<![^ \n])(Voc|Jsc)(?![^ \n])", lambda match: _SYMBOLS[match[0]], safe)
+    safe = _SYMBOL.sub(lambda match: _SYMBOLS[match[0]], safe)
     return f"\N{WORD JOINER}{safe}" if safe.startswith("_") else safe  # legends skip "_name"
 
 
 def line_style(index: int) -> dict[str, Any]:
     """Colours in turn, and another dash when they run out."""
-    return {
-        "color": COLOURS[index % len(COLOURS)],
-        "linestyle": DASHES[index // len(COLOURS) % len(DASHES)],
-    }
+    looks = plots.Style.numbered(index)
+    return {"color": looks.colour, "linestyle": LINESTYLES[looks.dash]}
 
 
 def canvas(caption: str, width: float = SINGLE, height: float = 2.6) -> Figure:
@@ -190,8 +197,8 @@ def panels(
 def legend_above(figure: Figure, *sources: Axes) -> None:
     """A legend above the panels, where it can cover nothing."""
     entries = [it for axes in sources for it in zip(*axes.get_legend_handles_labels(), strict=True)]
-    if entries:
-        handles, labels = zip(*entries, strict=True)
+    if by_label := {label: handle for handle, label in entries}:
+        handles, labels = list(by_label.values()), list(by_label)
         for rows in range(1, len(labels) + 1):
             legend = figure.legend(
                 handles, labels, loc="outside upper center", ncols=-(-len(labels) // rows)

@@ -1,4 +1,4 @@
-"""The four figures over a grid: as lines, contour maps, or a chart of materials."""
+"""The outputs over a grid: as lines, contour maps, or a chart of materials."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -89,7 +89,7 @@ def ranking(sheet: Sheet, name: str) -> Figure:
     figure, grid = style.panels(
         f"The figures of merit for each {choice.words}, from the best down.",
         len(sheet.outputs),
-        columns=4,
+        columns=4 if len(sheet.outputs) <= 4 else 3,
         height=0.55 + 0.17 * max(len(rows), 4),
         sharey=True,
     )

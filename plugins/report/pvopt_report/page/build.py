@@ -1,6 +1,7 @@
 """`report`: one self-contained HTML page, with the input tables beside it."""
 
 import base64
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import jinja2
 import pvopt_core as pv
 from pvopt_report import wording
 from pvopt_report.engines import Engines
+from pvopt_report.outputs import output_units
 from pvopt_report.page import inputs
 from pvopt_report.page.findings import Findings, Listing, findings, merit
 from pvopt_report.page.latex import as_latex
@@ -19,7 +21,7 @@ from pvopt_report.saving import write_files
 from pvopt_report.subjects import open_subject
 
 
-def _add_limits(found: Findings, engines: Engines) -> list[str]:
+def _add_limits(found: Findings, engines: Engines, record: Any) -> list[str]:
     """Add the design's figures, limits and warnings to the findings, and return its assumptions."""
     if found.device is None:
         return []
@@ -34,6 +36,7 @@ def _add_limits(found: Findings, engines: Engines) -> list[str]:
     found.columns = (found.columns or {"Result": summary.figures}) | {
         "Radiative limit": summary.limit
     }
+    found.units = summary.units | output_units(record)
     found.warnings += summary.warnings
     return [*summary.assumptions, *found.device.source.notes]
 
@@ -54,19 +57,25 @@ def _page(**content: Any) -> str:
 
 
 def report(
-    thing: Any, out: str | Path | None = None, *, simulator: Any = None, overwrite: bool = False
+    thing: Any,
+    out: str | Path | None = None,
+    *,
+    outputs: str | Sequence[str] = (),
+    simulator: Any = None,
+    overwrite: bool = False,
 ) -> Path:
     """Write a page about anything that `plot` draws, and return its path.
 
     `out` is by default `report.html` in the study's folder. The input parameters go beside it, in
     `report_parameters.csv` and `.tex`. Curves come from `simulator`, by default the study's own.
+    `outputs` is as in `plot`.
     """
     if out is not None and Path(out).suffix.lower() not in (".html", ".htm"):
         raise pv.PvoptError(f"{out}: a report's name ends in .html.")
-    subject = open_subject(thing)
+    subject = open_subject(thing, outputs)
     engines = Engines(subject.record, simulator)
     gallery, found = draw(subject, engines), findings(subject)
-    assumptions = _add_limits(found, engines)
+    assumptions = _add_limits(found, engines, subject.record)
     engine = engines.engine(subject.device) if subject.record or subject.device else None
     tables = inputs.input_tables(found.device) if found.device else []
     latex = as_latex(tables)
@@ -76,7 +85,8 @@ def report(
         title=subject.name,
         found=found,
         engine=engine,
-        listings=[merit(found.columns)] * bool(found.columns) + found.listings,
+        listings=[merit(found.columns, found.units, subject.outputs)] * bool(found.columns)
+        + found.listings,
         gallery=gallery,
         assumptions=assumptions,
         tables=[

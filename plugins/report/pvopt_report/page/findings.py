@@ -9,6 +9,7 @@ import numpy as np
 
 import pvopt_core as pv
 from pvopt_report import wording
+from pvopt_report.outputs import shown_outputs
 from pvopt_report.sheets import Sheet
 from pvopt_report.subjects import Subject
 from pvopt_report.wording import number
@@ -39,17 +40,37 @@ class Findings:
     """Its figures, if the study knows them."""
     columns: dict[str, Any] = field(default_factory=dict)
     """Figures of merit to show side by side, by heading."""
+    units: dict[str, str] = field(default_factory=dict)
+    """Of their further outputs."""
     listings: list[Listing] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
-def merit(columns: Mapping[str, Any]) -> Listing:
-    """The four figures, a row for each of `columns`."""
+def _further_outputs(columns: Mapping[str, Any], requested: Sequence[str]) -> list[str]:
+    """The outputs besides the four figures and the incident power that a table of them shows."""
+    known = {
+        name: [value]
+        for figures in columns.values()
+        for name, value in getattr(figures, "outputs", {}).items()
+        if np.isfinite(value)
+    }
+    asked = [name for name in known if name.lower() in map(str.lower, requested)]
+    names = asked if requested else shown_outputs(known, (), "")
+    return [name for name in names if name != "incident_power"]
+
+
+def merit(
+    columns: Mapping[str, Any], units: Mapping[str, str], requested: Sequence[str] = ()
+) -> Listing:
+    """The four figures and further outputs, which have `units`: a row for each of `columns`."""
+    further = _further_outputs(columns, requested)
     header = [wording.with_unit(pv.FIGURE_LABELS[it], pv.FIGURE_UNITS[it]) for it in pv.FIGURES]
+    header += [wording.with_unit(wording.output_words(it), units.get(it, "")) for it in further]
     rows = [
         [
             heading,
             *(wording.figure_value(name, getattr(figures, name, None)) for name in pv.FIGURES),
+            *(number(getattr(figures, "outputs", {}).get(name)) for name in further),
         ]
         for heading, figures in columns.items()
         if figures
@@ -224,7 +245,7 @@ def _comparison(subject: Subject, comparison: pv.Comparison) -> Findings:
 
 
 def _measured_and_fitted(sweep: pv.CurveFigures) -> Listing:
-    figures = merit({"Measured": sweep.measured, "Fitted": sweep.fitted})
+    figures = merit({"Measured": sweep.measured, "Fitted": sweep.fitted}, {})
     remark = f"PCE refers to {number(sweep.incident_power)} mW/cm²."
     return Listing(f"Curve {sweep.curve}", figures.header, figures.rows, remark)
 
@@ -243,7 +264,7 @@ def _fit(subject: Subject, fit: pv.Fit) -> Findings:
     ]
     header = ["Parameter", "Range", "Value", "95 % interval", ""]
     listing = Listing(
-        "Fitted parameters", header, rows, f"The RMS misfit is {number(fit.rmse, 3)} mA/cm²."
+        "Fitted parameters", header, rows, f"The RMS misfit is {fit.misfits_in_words}."
     )
     warnings = [f"The data can hardly tell these apart: {', '.join(it)}." for it in fit.entangled]
     warnings += [
@@ -293,9 +314,7 @@ def _sheet(subject: Subject, sheet: Sheet) -> Findings:
             pv.toolkit.recorded_design(subject.record, row),
             "the best design",
         )
-        known = {name: it.values[sheet.best] for name, it in sheet.outputs.items()}
-        if "incident_power" in table.columns:
-            known["incident_power"] = table.numbers("incident_power")[sheet.best]
+        known = {name: it.values[sheet.best] for name, it in sheet.results.items()}
         found.figures = pv.Figures.from_dict(known)
         found.columns = {"Best": found.figures}
     return found

@@ -17,6 +17,7 @@ _SAMPLING = {
     "box-behnken": "a Box-Behnken design",
     "central-composite": "a face-centred central composite design",
 }
+_CURVES = {"jv": "J-V", "dark-jv": "dark J-V", "qe": "EQE", "suns-voc": "Suns-Voc"}
 
 
 def _counted(count: int, noun: str) -> str:
@@ -141,7 +142,13 @@ def _study(subject: Subject) -> Iterator[str]:
         )
         yield from _problem_rules(problem)
     elif isinstance(content, pv.Fit):
-        curves = _counted(content.curves["curve"].nunique(), "measured J-V curve")
+        kinds = content.curves.groupby("analysis", sort=False)["curve"].nunique()
+        curves = wording.listed(
+            [
+                _counted(count, f"measured {_CURVES.get(it, it)} curve")
+                for it, count in kinds.items()
+            ]
+        )
         yield (
             f"Weighted least squares fitted {_counted(len(content.parameters), 'parameter')} to "
             f"{curves}, with 95 % intervals from the profile likelihood"

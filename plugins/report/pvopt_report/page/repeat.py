@@ -46,22 +46,38 @@ def _settings(record: dict[str, Any], *names: str) -> Iterator[str]:
             yield from (f"--{name}", _typed(record[name]))
 
 
-def _steps(values: list[float]) -> str:
-    """Evenly spaced values as MIN:MAX:STEP."""
-    step = (values[-1] - values[0]) / (len(values) - 1) if len(values) > 1 else 1.0
-    if any(abs(values[0] + index * step - it) > 1e-9 for index, it in enumerate(values)):
-        raise _MadeInPython
+def _points(values: list[float]) -> str:
+    """Values as MIN:MAX:STEP if they are evenly spaced, and otherwise as a list."""
+    step = (values[-1] - values[0]) / max(len(values) - 1, 1)
+    offsets = (abs(values[0] + index * step - it) for index, it in enumerate(values))
+    if len(values) < 3 or max(offsets) > 1e-12 * step:
+        return ",".join(f"{it:.15g}" for it in values)
     return f"{values[0]:.12g}:{values[-1]:.12g}:{step:.12g}"
+
+
+def _analysis_settings(name: str, options: dict[str, Any]) -> tuple[list[str], dict[str, str]]:
+    """An analysis's required options, and those that differ from its defaults, as typed."""
+    if not (installed := pv.plugins().get("analysis", name)):
+        raise _MadeInPython
+    kind = pv.load_target(installed.target)
+    required = [key for key, it in kind.model_fields.items() if it.is_required()]
+    usual = kind.parse({key: options[key] for key in required}).model_dump(mode="json")
+    return required, {
+        key: _points(value) if isinstance(value, list) else _typed(value)
+        for key, value in options.items()
+        if key in required or value != usual.get(key)
+    }
 
 
 def _sweep(record: dict[str, Any]) -> Iterator[str]:
     for name, values in record["vary"].items():
         typed = (it if isinstance(it, str) else f"{it:.15g}" for it in values)
         yield from ("--vary", f"{name}={','.join(typed)}")
-    yield from ["--jv"] * record["jv"] + ["--qe"] * bool(record["wavelengths"])
-    for name in ("voltages", "wavelengths"):
-        if record[name]:
-            yield f"--{name}={_steps(record[name])}"
+    for analysis, options in record["analyses"].items():
+        required, settings = _analysis_settings(analysis, options)
+        yield f"--{analysis}" + "".join(f"={settings.pop(key)}" for key in required[:1])
+        for key, value in settings.items():
+            yield f"--{key.replace('_', '-')}" + f"={value}" * (options[key] is not True)
 
 
 def _compare(record: dict[str, Any]) -> Iterator[str]:
@@ -75,9 +91,12 @@ def _compare(record: dict[str, Any]) -> Iterator[str]:
 
 
 def _fit(record: dict[str, Any], folder: Path) -> Iterator[str]:
-    for number, suns in enumerate(record["intensities"], 1):
-        file = (folder / f"measured-{number}.csv").as_posix()
-        yield from ("--curve", file if suns is None else f"{file}@{suns}")
+    measurements = zip(record["analyses"], record["intensities"], strict=True)
+    for number, (analysis, suns) in enumerate(measurements, 1):
+        _, settings = _analysis_settings(analysis["name"], analysis["options"])
+        parts = [(folder / f"measured-{number}.csv").as_posix(), *[str(suns)] * (suns is not None)]
+        parts += [f"{key}={value}" for key, value in settings.items()]
+        yield from (f"--{analysis['name']}", "@".join(parts))
     for name, it in record["problem"]["vary"].items():
         yield from ("--vary", f"{name}={it['min']}:{it['max']}{':log' * it['log']}")
     yield from _settings(record, "seed")

@@ -1,38 +1,20 @@
 """The four figures of a measured curve, beside those of the fitted cell."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, Self
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
+from pvopt_core.analysis import Designs, Measurement
+from pvopt_core.analysis.measurements import CurveFigures
 from pvopt_core.arrays import Floats
+from pvopt_core.capabilities import supports
+from pvopt_core.device.sunlight import lamp_power
 from pvopt_core.results import FIGURES, Figures
-from pvopt_core.study.fitting import shapes
+from pvopt_core.study.analyses.jv import shapes
 
 _NEAR_ZERO = 0.1
 """[V] A sweep that starts this near to 0 V still gives Jsc."""
-
-
-@dataclass(frozen=True)
-class CurveFigures:
-    """A lit sweep's figures, measured and fitted. One that the sweep does not reach is NaN."""
-
-    curve: str
-    incident_power: float
-    """[mW/cm²] What both PCEs refer to."""
-    measured: Figures
-    fitted: Figures
-
-    @classmethod
-    def from_data(cls, data: dict[str, Any]) -> Self:
-        """The inverse of `asdict`, after JSON has turned NaN into null."""
-        measured, fitted = (
-            Figures(*np.array([data[side][it] for it in FIGURES], float).tolist())
-            for side in ("measured", "fitted")
-        )
-        return cls(data["curve"], data["incident_power"], measured, fitted)
 
 
 def figures_of(voltage: Floats, current: Floats, power: float) -> Figures:
@@ -47,3 +29,20 @@ def figures_of(voltage: Floats, current: Floats, power: float) -> Figures:
     powers = fine * curve(fine)
     peak = float(powers.max()) if 0 < powers.argmax() < len(fine) - 1 else math.nan
     return Figures(100 * peak / power, voc, jsc, 100 * peak / (voc * jsc) if jsc else math.nan)
+
+
+def sweep_figures(best: Designs, measured: Measurement, fitted: Floats) -> list[CurveFigures]:
+    """The figures of each sweep of a lit curve, beside those of the fitted cell."""
+    cell = best.batch.design(0)
+    power = best.simulator.engine(cell).incident_power or float(lamp_power(cell.light))
+    if supports(best.simulator, "simulate"):
+        ours = Figures(*best.figures().values[0].tolist())
+    else:
+        ours = figures_of(measured.voltage, fitted, power)
+    sweeps, found = shapes.sweeps(measured.voltage), []
+    for sweep in sweeps:
+        voltage = measured.voltage[sweep]
+        name = measured.name + f", {shapes.direction(voltage)}" * (len(sweeps) > 1)
+        theirs = figures_of(voltage, measured.current[sweep], power)
+        found.append(CurveFigures(name, power, theirs, ours))
+    return found

@@ -1,0 +1,122 @@
+"""The options that analyses add to commands. An analysis is imported only if it is asked for."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pvopt_core.errors import PvoptError
+from pvopt_core.registry import load_target, plugins
+
+if TYPE_CHECKING:
+    from pvopt_core.analysis import Analysis
+    from pvopt_core.hookspecs import Component
+
+_PREFIX = "analysis_"
+
+
+def _flag(name: str) -> str:
+    return "--" + name.lower().replace("_", "-")
+
+
+class AnalysisOption(click.Option):
+    """An option that an analysis declared. It sets the `key` of the command's `requests`."""
+
+    def __init__(self, flags: list[str], key: str, analysis: str, **settings: Any) -> None:
+        name = _PREFIX + flags[0].encode().hex()
+        super().__init__([*flags, name], **settings)
+        self.key, self.analysis = key, analysis
+
+
+class AnalysisCommand(click.Command):
+    """A command with a flag for each analysis, and with their options.
+
+    Its function receives `requests`: what was typed, as `chosen_analyses` takes it. An analysis
+    with a required option takes that as the value of its flag.
+    """
+
+    def options_of(self, record: "Component", kind: "type[Analysis]") -> Iterator[AnalysisOption]:
+        """The options that one analysis adds."""
+        fields = dict(kind.model_fields)
+        settings: dict[str, Any] = {"is_flag": True, "help": record.summary}
+        key = record.name.lower().replace("-", "_")
+        if required := next((name for name, it in fields.items() if it.is_required()), None):
+            meaning = f"{record.summary} {fields.pop(required).description or ''}"
+            key, settings = f"{key}={required}", {"metavar": required.upper(), "help": meaning}
+        yield AnalysisOption([_flag(record.name)], key, record.name, **settings)
+        for name, field in fields.items():
+            default = f" By default {field.default}." * (field.default is not None)
+            meaning = f"{field.description or name}.{default}"
+            is_flag = field.default is False or None  # False would make the value optional
+            yield AnalysisOption([_flag(name)], name, record.name, is_flag=is_flag, help=meaning)
+
+    def _added(self, records: list["Component"], strict: bool) -> list[AnalysisOption]:
+        options: dict[str, AnalysisOption] = {}
+        taken = {flag for option in self.params for flag in option.opts}
+        for record in records:
+            try:
+                kind = load_target(record.target)
+            except Exception:
+                if strict:
+                    raise
+                continue  # a broken analysis stops nothing else
+            for option in self.options_of(record, kind):
+                if option.opts[0] not in taken:
+                    options.setdefault(option.opts[0], option)
+        return list(options.values())
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        typed = {it.partition("=")[0] for it in args if it.startswith("--") or it == "-h"}
+        typed -= {flag for option in self.params for flag in option.opts}
+        named = [it for it in plugins().records("analysis") if typed & set(self.flags(it.name))]
+        added = self._added(named, strict=True)
+        if typed <= {flag for option in added for flag in option.opts}:
+            ctx.meta[_PREFIX] = added  # nothing else was typed, so no other analysis is imported
+        return super().parse_args(ctx, args)
+
+    def flags(self, analysis: str) -> list[str]:
+        """The flags that ask for an analysis."""
+        return [_flag(analysis)]
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        if _PREFIX not in ctx.meta:
+            ctx.meta[_PREFIX] = self._added(plugins().records("analysis"), strict=False)
+        own = super().get_params(ctx)
+        return [*own[: len(self.params)], *ctx.meta[_PREFIX], *own[len(self.params) :]]
+
+    def invoke(self, ctx: click.Context) -> Any:
+        requests: dict[str, Any] = {}
+        for option in ctx.meta.pop(_PREFIX):
+            if (value := ctx.params.pop(option.name)) not in (None, False, ()):
+                analysis, equals, key = option.key.rpartition("=")
+                requests |= {key: value} | ({analysis: True} if equals else {})
+        ctx.params["requests"] = requests
+        return super().invoke(ctx)
+
+
+class MeasurementCommand(AnalysisCommand):
+    """A command that takes files of each analysis that can be fitted, by the analysis's name."""
+
+    def flags(self, analysis: str) -> list[str]:
+        return ["--curve"] * (analysis == "jv") + super().flags(analysis)
+
+    def options_of(self, record: "Component", kind: "type[Analysis]") -> Iterator[AnalysisOption]:
+        if kind.can_be_fitted():
+            yield AnalysisOption(
+                self.flags(record.name),
+                record.name,
+                record.name,
+                multiple=True,
+                metavar="FILE[@SUNS]",
+                help=f"A measurement of: {record.summary}",
+            )
+
+
+def refuse_stray_options(requests: dict[str, Any], chosen: list["Analysis"]) -> None:
+    """Raise if an option was typed without an analysis that has it."""
+    from pvopt_core.study.analyses.choice import installed_analyses, keyword
+
+    for stray in (it for it in chosen if keyword(it.name) not in requests):
+        option = next(name for name in requests if name in type(stray).model_fields)
+        users = sorted(name for name, kind in installed_analyses() if option in kind.model_fields)
+        raise PvoptError(f"{_flag(option)} goes with {' or '.join(map(_flag, users))}.")

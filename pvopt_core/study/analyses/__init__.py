@@ -1,0 +1,1 @@
+"""Running and plotting any analysis, and the analyses that come with the core."""

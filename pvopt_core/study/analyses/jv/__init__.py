@@ -1,0 +1,1 @@
+"""The J-V curve: computed, plotted, and read from the files of instruments."""
