@@ -37,8 +37,8 @@ class Problem(Statement):
         highest, lowest = (
             {str(it).lower() for it in aims} for aims in (self.maximize, self.minimize)
         )
-        for both in highest & lowest:
-            raise ValueError(f'"{both}" cannot be both maximised and minimised')
+        if both := sorted(highest & lowest):
+            raise ValueError(f'"{both[0]}" cannot be both maximised and minimised')
         try:
             Goals(self)
         except PvoptError as error:

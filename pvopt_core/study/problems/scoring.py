@@ -126,8 +126,8 @@ class Scorer:
         for name, dimension in self.problem.vary.items():
             bench.check_inside(name, dimension.extremes)
         used = {name for it in self._all_goals if isinstance(it, Expression) for name in it.names}
-        for figure in sorted(used & set(FIGURES) - set(bench.domain.outputs)):
-            raise PvoptError(f"the model does not predict {figure}.")
+        if missing := sorted(used & set(FIGURES) - set(bench.domain.outputs)):
+            raise PvoptError(f"the model does not predict {missing[0]}.")
 
     def _sizes(self) -> Floats:
         """How large each goal is: the sum of its terms, Σ |x ∂f/∂x|, for a typical design."""
@@ -152,8 +152,8 @@ class Scorer:
         results = self.bench.run(self._nominal(design))
         with located(self.problem.name):
             self._spellings = self.goals.match_outputs(results.outputs)
-            for name in results.outputs.keys() & self.problem.variables.keys():
-                raise PvoptError(f'"{name}" is both a variable and an output. Rename the variable.')
+            if both := sorted(results.outputs.keys() & self.problem.variables.keys()):
+                raise PvoptError(f'"{both[0]}" is a variable and an output. Rename the variable.')
         if self.has_gradients:
             outputs = self.bench.run(design, "gradients").outputs
             self.has_gradients = all(outputs[it].ndim == 2 for it in self._spellings.values())

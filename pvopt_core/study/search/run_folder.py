@@ -22,15 +22,15 @@ def load_run(folder: str | Path) -> Run:
         raise PvoptError(f"{folder}: holds no run.")
     record = read_json(folder / "run.json")
     with located(folder / "run.json"):
-        for missing in sorted(_RECORD_KEYS - record.keys()):
-            raise PvoptError(f'is damaged: it has no "{missing}".')
+        if missing := sorted(_RECORD_KEYS - record.keys()):
+            raise PvoptError(f'is damaged: it has no "{missing[0]}".')
         problem = Problem.parse(record["problem"])
     result = read_json(folder / RESULT_FILE) if (folder / RESULT_FILE).is_file() else None
     entries = list(read_journal(folder / JOURNAL_FILE))
     confirmed = next(read_journal(folder / CONFIRMED_FILE), None) if result else None
     try:
         run = Run(record, problem, entries, _outcome(result) if result else None, folder, confirmed)
-        fault = _misfit(run) or (result and _disagreement(run, result))
+        fault = _journal_mismatch(run) or (result and _result_mismatch(run, result))
     except (KeyError, TypeError, ValueError, AttributeError):
         fault = f"{RESULT_FILE} or {CONFIRMED_FILE} is not as pvopt wrote it"
     if fault:
@@ -46,7 +46,7 @@ def _outcome(result: Record) -> Outcome:
     return Outcome(**known | figures)
 
 
-def _misfit(run: Run) -> str:
+def _journal_mismatch(run: Run) -> str:
     """How the journal does not fit the record; empty if it does."""
     dim = len(run.problem.dimensions)
     widths = run.goals.layout.width(), run.goals.layout.width(dim)
@@ -56,7 +56,7 @@ def _misfit(run: Run) -> str:
     return ""
 
 
-def _disagreement(run: Run, result: Record) -> str:
+def _result_mismatch(run: Run, result: Record) -> str:
     """How the record and the journal no longer give the result; empty if they do."""
     if run.evaluations != result["evaluations"]:
         return f"{JOURNAL_FILE} holds {run.evaluations} of its {result['evaluations']} trials"

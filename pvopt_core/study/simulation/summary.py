@@ -49,9 +49,7 @@ def summarize(
     physics, limit = physics_with(simulator, "radiative_limit"), None
     # Junctions in series share the voltage, so the limit of one diode is not theirs.
     if len(junctions(device)) < 3:
-        with suppress(
-            *[PvoptError] * (physics is not simulator)
-        ):  # a stand-in may lack its physics
+        with suppress(PvoptError):  # a stand-in may not model this device
             limit = physics.radiative_limit(device)
     warnings = [f"{it[0].upper()}{it[1:]}." for it in _warnings(device, figures, limit, physics)]
     author = physics_with(simulator, "simulate")  # a learned model assumes what its teacher did
