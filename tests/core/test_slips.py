@@ -96,3 +96,13 @@ def test_the_losses_say_which_layers_make_the_current():
 def test_a_straight_curve_keeps_its_fill_factor(changes):
     table = pv.sensitivity(pv.load_device("cdte", changes))
     assert (table.d_ff * table.step).abs().max() < 1e-3
+
+
+def test_a_range_may_mix_units_only_where_one_reading_is_likely():
+    def bounds(least, most):
+        vary = {"CdTe.thickness": {"min": least, "max": most}}
+        return pv.load_problem({"device": "cdte", "vary": vary}).vary["CdTe.thickness"].extremes
+
+    assert bounds("300nm", 3) == (0.3, 3) and bounds(0.1, "800nm") == (0.1, 0.8)
+    with pytest.raises(pv.PvoptError, match='"900" has no unit'):
+        bounds("300nm", 900)

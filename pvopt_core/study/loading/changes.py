@@ -1,6 +1,7 @@
 """Change a device: numbers by their paths, and materials or metals by their names."""
 
 import logging
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -144,18 +145,34 @@ def typed_number(parameter: Parameter, text: str) -> float:
     return parse_quantity(text, parameter.unit)
 
 
-def typed_numbers(parameter: Parameter, given: Sequence[Any]) -> list[float]:
-    """A list or the ends of a range. In `100,200nm`, the 100 could be in either unit."""
+def typed_numbers(parameter: Parameter, given: Sequence[Any], strict: bool = True) -> list[float]:
+    """A list or the ends of a range. In `100,200nm`, the 100 could be in either unit.
+
+    Unless `strict`, a bare number is accepted where only the default unit is likely, as in `300nm`
+    to `3`.
+    """
     texts = [str(it) for it in given]
     values = [typed_number(parameter, text) for text in texts]
     bare = [text for text, value in zip(texts, values, strict=True) if value and not has_unit(text)]
     converted = [it for it in texts if has_unit(it) and not _is_in_own_unit(parameter, it)]
+    if converted and not strict:
+        bare = [text for text in bare if not _is_nearer_as_given(parameter, text, converted[0])]
     if bare and converted:
         raise PvoptError(
             f'"{bare[0]}" has no unit, but "{converted[0]}" has. Give every value its unit, '
             f"or write them all as bare numbers in {parameter.unit or 'fractions'}."
         )
     return values
+
+
+def _is_nearer_as_given(parameter: Parameter, bare: str, other: str) -> bool:
+    """Whether a bare number is nearer to `other` in the default unit than in `other`'s unit."""
+    texts = (bare, f"{bare} {split_quantity(other)[1]}", other)
+    sizes = [abs(typed_number(parameter, text)) for text in texts]
+    if not all(sizes):
+        return False
+    as_given, converted, reference = map(math.log, sizes)
+    return abs(as_given - reference) < abs(converted - reference)
 
 
 def _is_in_own_unit(parameter: Parameter, text: str) -> bool:

@@ -108,10 +108,11 @@ def typed_bounds(parameter: Parameter, keys: Mapping[str, Any]) -> dict[str, Any
     """The keys of a range, choice or tolerance, with text such as `500nm` read as numbers."""
 
     read, ends = dict(keys), [key for key in keys if str(key).lower() in ("min", "max")]
-    read |= zip(ends, typed_numbers(parameter, [keys[key] for key in ends]), strict=True)
+    numbers = typed_numbers(parameter, [keys[key] for key in ends], strict=False)
+    read |= zip(ends, numbers, strict=True)
     for key, value in keys.items():
         if str(key).lower() == "choices" and isinstance(value, list | tuple):
-            read[key] = typed_numbers(parameter, value)
+            read[key] = typed_numbers(parameter, value, strict=False)
         elif str(key).lower() == "absolute" and isinstance(value, str):
             # A spread is a difference, so 5 °C is 5 K.
             zero = typed_number(parameter, f"0 {split_quantity(value)[1]}")
