@@ -1,13 +1,13 @@
 """Write reference.md from the code. Run it with every plugin installed."""
 
-import importlib
 import inspect
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
+from reference_python import python_names, table
 
 import pvopt_core as pv
 from pvopt_core.cli import main
@@ -20,12 +20,6 @@ FILE_TABLES = (
     *(pv.Device, pv.Layer, pv.Defect, pv.InterfaceDefect, pv.Contact, pv.Light, pv.SqrtAbsorption),
     *(pv.RectangularGeneration, pv.ExponentialGeneration, pv.Problem, Robustness, Tolerance),
 )
-
-
-def table(header: list[str], rows: Iterable[Iterable[Any]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    cells = ([str(cell).replace("|", "\\|").replace("\n", " ") for cell in it] for it in lines)
-    return "\n".join(f"| {' | '.join(row)} |" for row in cells)
 
 
 def shown(default: Any) -> str:
@@ -93,23 +87,6 @@ def file_keys() -> Iterator[str]:
         yield table(["Key", "Unit", "Default", "Meaning"], rows)
 
 
-def python_names() -> Iterator[str]:
-    for package in ("core", "core.analysis", "core.testing", *FIRST_PARTY):
-        module = importlib.import_module(f"pvopt_{package}")
-        public = getattr(module, "__all__", [it for it in vars(module) if it.startswith("check_")])
-        rows = []
-        for name in sorted(public, key=lambda it: (it.lower(), it)):
-            item = getattr(module, name)
-            if inspect.isfunction(inspect.unwrap(item)):
-                name += f"({', '.join(inspect.signature(item).parameters)})"
-            elif not inspect.isclass(item):
-                continue
-            rows.append([f"`{name}`", inspect.cleandoc(item.__doc__ or "").split("\n\n")[0]])
-        if rows:
-            yield f"### {module.__name__}"
-            yield table(["Name", "Summary"], rows)
-
-
 def reference() -> str:
     """The whole page."""
     parts = [
@@ -119,7 +96,7 @@ def reference() -> str:
         *("## Components", "Set a simulator's options with `-S`, an optimiser's with `-O`."),
         *components(),
         *("## Keys of device and problem files", *file_keys()),
-        *("## Python", "`help()` on any name gives its whole description.", *python_names()),
+        *python_names(FIRST_PARTY),
     ]
     return "\n\n".join(parts) + "\n"
 

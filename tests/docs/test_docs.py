@@ -83,10 +83,12 @@ def test_the_plugin_tutorial_shows_the_real_package():
         assert path.read_text("utf-8") in page
 
 
-def test_the_reference_is_current():
+def test_the_reference_is_current_and_explains_every_parameter(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "docs")
     pages = runpy.run_path(str(ROOT / "docs/make_reference.py"))
     written = (ROOT / "docs/reference.md").read_text("utf-8")
     assert written == pages["reference"](), "run: python docs/make_reference.py"
+    assert "(not explained)" not in written, "add it to docs/reference_names.toml"
 
 
 def test_the_example_that_mixes_backends():
