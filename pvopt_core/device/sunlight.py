@@ -1,6 +1,5 @@
 """The standard solar spectrum, and what an ideal absorber makes of it."""
 
-import math
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -32,7 +31,7 @@ def standard_spectrum() -> Spectrum:
 
 def spectrum_power(spectrum: Spectrum) -> float:
     """The sum of a spectrum's lines [mW/cm²]."""
-    return math.fsum(spectrum.power) / 10
+    return sum(spectrum.power) / 10
 
 
 def lamp_power(light: Light) -> Any:
@@ -46,8 +45,9 @@ def lamp_power(light: Light) -> Any:
 
 def radiative_optimum(photocurrent: Any, dark_current: Any, kt: Any) -> tuple[Any, Any]:
     """Voc [V] and the greatest power [V × the currents' unit] of an ideal diode at `kt` [eV]."""
-    open_circuit = peak = np.log1p(photocurrent / dark_current)
-    for _ in range(6):  # Newton on v + ln(1 + v) = voc, in units of kT
+    open_circuit = np.log1p(photocurrent / dark_current)
+    peak = open_circuit - np.log1p(open_circuit)
+    for _ in range(3):  # Newton on v + ln(1 + v) = voc, in units of kT
         peak = peak - (peak + np.log1p(peak) - open_circuit) / (1 + 1 / (1 + peak))
     return kt * open_circuit, kt * peak * (photocurrent + dark_current) * peak / (1 + peak)
 

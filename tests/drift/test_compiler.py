@@ -12,7 +12,7 @@ import pvopt_core as pv
 from pvopt_drift import program, solver
 from pvopt_drift.compiler import interpreter, native, translation
 from pvopt_drift.compiler.language import LANES, ZERO, Lanes, Pointer, lanes, routine, where
-from pvopt_drift.compiler.memory import Inputs, Memory
+from pvopt_drift.compiler.memory import Memory
 from pvopt_drift.kernel import functions
 from pvopt_drift.records import Balance, Figures, Goal, Task
 from pvopt_drift.stack import Stack
@@ -41,7 +41,7 @@ def multiply(buffers: Pointer[Buffers]) -> None:
 
 
 def run_multiply(runner, values, room=3):
-    memory = Memory(Inputs())
+    memory = Memory()
     buffers = Buffers(found=memory.reserve(Lanes, room), given=memory.reserve(Lanes))
     placed = memory.place([buffers])
     memory.allocate()

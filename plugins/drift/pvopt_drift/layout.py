@@ -45,6 +45,11 @@ class Beam(NamedTuple):
     collected: Pointer[Lanes]
 
 
+NOWHERE: Any = 0
+"""For a pointer that the kernel does not follow."""
+NO_BEAM = Beam(NOWHERE, NOWHERE, 0, NOWHERE)
+
+
 class Scratch(NamedTuple):
     """Work space whose contents do not last beyond one routine."""
 

@@ -5,14 +5,12 @@ Every choice depends on the design alone, so its result is the same in any batch
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
 import pvopt_core as pv
 from pvopt_drift.compiler.language import LANES, Lanes, rows
-from pvopt_drift.compiler.memory import Memory
 from pvopt_drift.kernel.job import run_job
 from pvopt_drift.layout import Job
 from pvopt_drift.program import PROGRAM, TASK_ROUTINES
@@ -128,17 +126,21 @@ class Solver:
         share, tolerance = (0.5, _ROUGH_TOLERANCE) if halved else (1.0, self._tolerance)
         edges = self._edges[:, designs] if self._edges.shape[1] > 1 else self._edges
         parts = []
-        fineness = np.maximum(self._refinement * scales, 1).astype(int)
-        meshes = np.vstack([np.ceil(edges * scales * share).astype(int) + 1, fineness])
+        meshes = np.empty((len(edges) + 1, len(designs)), int)
+        meshes[:-1] = np.ceil(edges * scales * share) + 1
+        meshes[-1] = np.maximum(self._refinement * scales, 1)
         for mesh, places in _by_mesh(meshes):
             for settings in FALLBACKS:
                 settings = settings._replace(tolerance=tolerance)
                 found = self._run(mesh, designs[places], request, settings)
-                found[~np.isfinite(found).all(axis=1) & (found[:, 0] == 0), 0] = Fault.OVERFLOW
+                if not (finite := np.isfinite(found)).all():
+                    found[~finite.all(axis=1) & (found[:, 0] == 0), 0] = Fault.OVERFLOW
                 parts.append((places, found))
                 places = places[found[:, 0] != 0]
                 if not len(places):
                     break
+        if len(parts) == 1:
+            return parts[0][1]
         table = np.empty((len(designs), parts[0][1].shape[1]))
         for places, found in parts:
             table[places] = found
@@ -147,14 +149,12 @@ class Solver:
     def _run(
         self, mesh: list[int], designs: Any, request: Request, settings: Settings
     ) -> pv.Floats:
-        """One call of the kernel. Spare lanes repeat the last design."""
+        """One call of the kernel."""
         *nodes, fineness = mesh
-        inputs, copies, packs = self._stack.inputs, 1 + request.variants, -(-len(designs) // LANES)
+        memory, packs = self._stack.memory.copy(), -(-len(designs) // LANES)
         width = 1 + (request.width or rows(Terminals) + rows(ProfileRow) * sum(nodes))
-        memory = Memory(inputs)
-        stored_settings = memory.reserve(Settings)
-        voltages = memory.reserve(Lanes, len(request.voltages))
-        varied = memory.reserve(Lanes, packs * copies * len(inputs.varied_rows))
+        stored_settings, voltages = memory.add(settings), memory.add(request.voltages.tolist())
+        varied = memory.reserve(Lanes, packs * (1 + request.variants) * len(memory.varied_rows))
         results = memory.reserve(Lanes, packs * width)
         job = Job(
             task=TASK_ROUTINES[request.task],
@@ -164,9 +164,9 @@ class Solver:
             cell=self._stack.lay_out(memory, nodes, fineness, stored_settings),
             packs=packs,
             variants=request.variants,
-            inputs=inputs.whole(),
-            varied_count=len(inputs.varied_rows),
-            varied_rows=memory.place(inputs.varied_rows),
+            inputs=memory.inputs(),
+            varied_count=len(memory.varied_rows),
+            varied_rows=memory.place(memory.varied_rows),
             varied=varied,
             voltage_count=len(request.voltages),
             reverse_count=int(request.voltages.searchsorted(0)),
@@ -176,10 +176,7 @@ class Solver:
         )
         placed_job = memory.place([job])
         memory.allocate()
-        memory[stored_settings][:] = np.array(settings)[:, None]
-        memory[voltages][:] = request.voltages[:, None]
-        lanes = designs.take(np.arange(packs * LANES), mode="clip").reshape(packs, 1, LANES)
-        inputs.pack(lanes * self._stride + np.arange(copies)[:, None], into=memory[varied])
+        memory.write_varied(varied, designs * self._stride, request.variants)
         PROGRAM.run(run_job, memory, placed_job)
         found = memory[results].reshape(packs, width, LANES)
         return found.transpose(0, 2, 1).reshape(-1, width)[: len(designs)].copy()
@@ -204,22 +201,20 @@ def edge_counts(stack: Stack) -> pv.Floats:
     It changes in few steps, so that many designs share a mesh and fill the lanes. The steps are at
     unusual values, so that a design with round numbers is not on one.
     """
-    narrowest = reduce(np.minimum, stack.gaps)
-    counts = []
-    for layer, gap, varies in zip(stack.device.layers, stack.gaps, stack.variations, strict=True):
-        absorbs = (gap < narrowest + 0.613) | (gap < 2.137)
-        thick = 1 * (layer.thickness > 1.27) + (layer.thickness > 12.7)
-        graded = np.minimum(varies // 5.1, 40)
-        counts.append(14 + 22 * absorbs + (6 + 8 * absorbs) * thick + 12 * graded)
-    table = np.empty((len(counts), max(map(np.size, counts))))
-    for row, count in zip(table, counts, strict=True):
-        row[:] = count
-    return table
+    values = [*stack.gaps, *stack.variations, *(layer.thickness for layer in stack.device.layers)]
+    table = np.empty((len(values), max(getattr(value, "size", 1) for value in values)))
+    for row, value in enumerate(values):
+        table[row] = value
+    gap, variation, thickness = table.reshape(3, len(stack.gaps), -1)
+    absorbs = gap < np.maximum(gap.min(axis=0) + 0.613, 2.137)
+    thick = 1 * (thickness > 1.27) + (thickness > 12.7)
+    graded = np.minimum(variation // 5.1, 40)
+    return 14 + 22 * absorbs + (6 + 8 * absorbs) * thick + 12 * graded
 
 
 def _by_mesh(nodes: Any) -> Iterator[tuple[list[int], Any]]:
     """Each distinct column of node counts and fineness, with the places that have it."""
-    if (nodes == nodes[:, :1]).all():
+    if nodes.shape[1] == 1 or (nodes == nodes[:, :1]).all():
         yield nodes[:, 0].tolist(), np.arange(nodes.shape[1])
         return
     meshes, which = np.unique(nodes, axis=1, return_inverse=True)

@@ -1,6 +1,7 @@
 """Describe a batch of designs to the kernel."""
 
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -8,18 +9,19 @@ import numpy as np
 import pvopt_core as pv
 from pvopt_drift import layout, records
 from pvopt_drift.compiler.language import Lanes
-from pvopt_drift.compiler.memory import NOWHERE, Inputs, Memory
+from pvopt_drift.compiler.memory import Memory
 from pvopt_drift.conventions import Conventions
 from pvopt_drift.optics.beams import sunlight
 from pvopt_drift.optics.generation import CM, given_generation
-from pvopt_drift.optics.model import DARKNESS, Illumination, Optics
+from pvopt_drift.optics.model import Optics
 from pvopt_drift.traps import bulk_traps, interface_traps
 
-_GRADABLE = (
+_gradable_values = attrgetter(
     *("band_gap", "electron_affinity", "permittivity", "cb_dos", "vb_dos", "electron_mobility"),
     *("hole_mobility", "electron_thermal_velocity", "hole_thermal_velocity", "donor_density"),
     *("acceptor_density", "radiative", "electron_auger", "hole_auger"),
 )
+_UNIFORM_TYPES = float, int, np.ndarray, np.number, type(None)
 
 
 def incident_power(light: pv.Light, conventions: Conventions) -> Any:
@@ -31,9 +33,10 @@ def incident_power(light: pv.Light, conventions: Conventions) -> Any:
 
 def layer_knots(layer: pv.Layer) -> list[float]:
     """The depths between which a layer is linear; one depth if it is uniform."""
-    values = [getattr(layer, name) for name in _GRADABLE]
-    values += [defect.density for defect in layer.defects]
-    graded: list[Any] = [value for value in values if isinstance(value, pv.Frozen)]
+    values = *_gradable_values(layer), *(defect.density for defect in layer.defects)
+    graded: list[Any] = [value for value in values if not isinstance(value, _UNIFORM_TYPES)]
+    if not graded:
+        return [0.0]
     if any(isinstance(value, pv.Mix) for value in graded):
         graded.append(layer.composition)
     if not any(isinstance(value, pv.Ramp | pv.DepthTable) for value in graded):
@@ -58,11 +61,11 @@ class Stack:
         wavelengths: pv.Floats | None = None,
     ) -> None:
         self.device, self._conventions = device, conventions
-        self.inputs = inputs = Inputs()
+        self.memory = memory = Memory()
         self._kt = conventions.boltzmann * device.temperature
         self.conditions = self._describe_conditions()
-        self._conditions = inputs.add(self.conditions)
-        self._metals = inputs.add(chain(*map(_describe_metal, (device.front, device.back))))
+        self._conditions = memory.add(self.conditions)
+        self._metals = memory.add(chain(*map(_describe_metal, (device.front, device.back))))
         self.gaps: list[Any] = []
         """Each layer's least gap [eV]."""
         self.variations: list[Any] = []
@@ -72,8 +75,8 @@ class Stack:
         for index, interface in enumerate(device.interfaces.values()):
             traps = interface_traps(interface, edges[index][1], edges[index + 1][0])
             self._layers[index]["interface_trap_count"] = len(traps) // 2
-            self._layers[index]["interface_traps"] = inputs.add(chain(*traps))
-        self._light = self._describe_light(optics(device, conventions, inputs), wavelengths)
+            self._layers[index]["interface_traps"] = memory.add(chain(*traps))
+        self._beams = self._describe_light(optics(device, conventions, memory), wavelengths)
 
     def _describe_conditions(self) -> records.Conditions:
         device, light = self.device, self.device.light
@@ -93,7 +96,7 @@ class Stack:
 
     def _add_layer(self, layer: pv.Layer) -> tuple[pv.Bands, pv.Bands]:
         """Return the bands at its two edges."""
-        inputs, knots, temperature = self.inputs, layer_knots(layer), self.device.temperature
+        memory, knots, temperature = self.memory, layer_knots(layer), self.device.temperature
         graded = len(knots) > 1
         depth = np.array(knots)[:, None] if graded else 0.0
         bands = pv.bands_at(layer, depth, temperature, self._kt)
@@ -101,35 +104,35 @@ class Stack:
         traps = bulk_traps(layer, depth, bands)
         if graded:
             variation = _variation(material, traps, self._kt, depth)
-            materials = inputs.add_table(len(knots), material._replace(variation=variation))
-            levels = inputs.add_table(len(knots), list(chain(*traps)))
+            materials = memory.add_table(len(knots), material._replace(variation=variation))
+            levels = memory.add_table(len(knots), list(chain(*traps)))
             self.gaps.append(np.min(material.gap + 0 * depth, axis=0))
             self.variations.append(variation[-1])
             edges = [pv.bands_at(layer, edge, temperature, self._kt) for edge in (0.0, 1.0)]
         else:
-            materials, levels = inputs.add(material), inputs.add(chain(*traps))
+            materials, levels = memory.add(material), memory.add(chain(*traps))
             self.gaps.append(material.gap)
             self.variations.append(0.0)
             edges = [bands, bands]
         self._layers.append(
             {
                 "knots": len(knots),
-                "depths": inputs.add(knots),
+                "depths": memory.add(knots) if graded else layout.NOWHERE,
                 "materials": materials,
                 "trap_count": len(traps),
                 "traps": levels,
                 "charged": any(defect.kind != "neutral" for defect in layer.defects),
                 "needs_radiative": layer.radiative is None,
                 "interface_trap_count": 0,
-                "interface_traps": NOWHERE,
+                "interface_traps": layout.NOWHERE,
             }
         )
         return edges[0], edges[1]
 
     def _describe_material(self, layer: pv.Layer, depth: Any, bands: pv.Bands) -> records.Material:
         def at(value: Any) -> Any:
-            graded = isinstance(value, pv.Frozen)
-            return pv.value_at(value, depth, layer.composition) if graded else value
+            uniform = isinstance(value, _UNIFORM_TYPES)
+            return value if uniform else pv.value_at(value, depth, layer.composition)
 
         exponent = layer.mobility_exponent
         return records.Material(
@@ -151,19 +154,21 @@ class Stack:
             variation=0.0,
         )
 
-    def _describe_light(self, optics: Optics, wavelengths: pv.Floats | None) -> list[Illumination]:
-        """The four beams of a `layout.Cell`."""
+    def _describe_light(self, optics: Optics, wavelengths: pv.Floats | None) -> list[Any]:
+        """Place the four beams of a `layout.Cell`."""
         if self.device.light.generation is None:
             solar, usable = optics.sunlight()
         else:
-            solar, usable = given_generation(self.device, self.inputs), DARKNESS
-        probe = DARKNESS if wavelengths is None else optics.monochromatic(wavelengths)
-        return [solar, usable, optics.thermal(), probe]
+            solar, usable = given_generation(self.device, self.memory), None
+        probe = None if wavelengths is None else optics.monochromatic(wavelengths)
+        beams = solar, usable, optics.thermal(), probe
+        return [self.memory.place([beam or layout.NO_BEAM]) for beam in beams]
 
     def lay_out(self, memory: Memory, nodes: list[int], fineness: int, settings: Any) -> Any:
         """Place a `layout.Cell` for a mesh with so many nodes in each layer.
 
-        A mesh of greater `fineness` follows the solution, and is denser at the layers' edges.
+        `memory` is a copy of the stack's own. A mesh of greater `fineness` follows the solution,
+        and is denser at the layers' edges.
         """
         layers, total = [], 0
         for layer, count in zip(self._layers, nodes, strict=True):
@@ -179,7 +184,7 @@ class Stack:
                 )
             )
             total += count
-        solar, usable, thermal, probe = [_place_beam(memory, light) for light in self._light]
+        solar, usable, thermal, probe = self._beams
         scratch = layout.Scratch(
             material=memory.reserve(records.Material),
             traps=memory.reserve(records.Trap, max(layer.trap_count for layer in layers)),
@@ -218,12 +223,6 @@ class Stack:
             scratch=memory.place([scratch]),
         )
         return memory.place([cell])
-
-
-def _place_beam(memory: Memory, light: Illumination) -> Any:
-    collected = memory.reserve(Lanes, light.ray_count)
-    beam = layout.Beam(light.tracer, light.lay_out(memory), light.ray_count, collected)
-    return memory.place([beam])
 
 
 def _describe_metal(contact: pv.Contact) -> records.Metal:

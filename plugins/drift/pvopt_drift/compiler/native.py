@@ -48,18 +48,21 @@ class Program:
 
     def run(self, entry: Routine, memory: Memory, argument: Placed) -> None:
         """Call a routine of one pointer, without the GIL."""
-        words = memory.link(self._address)
-        address = words.ctypes.data + words.itemsize * argument
+        address = memory.link(self._address, argument)
         _ENTRY(self._address(entry))(ctypes.c_void_p(), ctypes.c_void_p(), address)
 
     def _address(self, routine: Routine) -> int:
-        with _lock:
-            if routine not in self._addresses:
-                if self._engine is None:
-                    self._load_core()
-                symbol = self._core_symbol(routine) or self._load_addition(routine)
-                self._addresses[routine] = self._engine.get_function_address(symbol)
-            return self._addresses[routine]
+        if routine not in self._addresses:  # so that compiling a task stops no other thread
+            with _lock:
+                self._load(routine)
+        return self._addresses[routine]
+
+    def _load(self, routine: Routine) -> None:
+        if self._engine is None:
+            self._load_core()
+        if routine not in self._addresses:
+            symbol = self._core_symbol(routine) or self._load_addition(routine)
+            self._addresses[routine] = self._engine.get_function_address(symbol)
 
     def _load_core(self) -> None:
         def exported(routine: Routine) -> str | None:
@@ -166,7 +169,9 @@ def _compile(
             symbol.name, symbol.linkage = name, "external"
         elif not symbol.is_declaration:
             symbol.linkage = "internal"
-    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    options.loop_unrolling = False  # which only makes the compilation longer
+    passes = llvm.create_pass_builder(machine, options)
     passes.getModulePassManager().run(module, passes)
     declared = [function.name for function in module.functions if function.is_declaration]
     if outside := [name for name in declared if not name.startswith(("llvm.", "pvopt.core."))]:

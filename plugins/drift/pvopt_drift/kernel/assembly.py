@@ -41,18 +41,18 @@ def assemble(
     total = on_sink(context, 0, total, contact_flux(cell.contacts, solution.state, lanes(0.0))[:2])
     for j in range(cell.layer_count):
         layer = cell.layers[j]
-        graded = layer.knots > 1
-        carriers = densities(cell.nodes[layer.first], solution[layer.first].state)
-        for i in range(layer.first, layer.last + 1):
-            node, state = cell.nodes[i], solution[i].state
-            total = on_sink(context, i, total, bulk_sink(layer, i, node, state, carriers, light))
-            if i == layer.last:
-                break
-            next_state = solution[i + 1].state
+        graded, node, state = layer.knots > 1, cell.nodes[layer.first], solution[layer.first].state
+        carriers = densities(node, state)
+        sink = bulk_sink(layer, layer.first, node, state, carriers, light)
+        total = on_sink(context, layer.first, total, sink)
+        for i in range(layer.first, layer.last):
+            node, next_state = cell.nodes[i], solution[i + 1].state
             next_carriers = densities(node[1], next_state)
             flux = drift_diffusion(node, graded, state, next_state, carriers, next_carriers)
             total = on_flux(context, i, total, flux)
-            carriers = next_carriers
+            state, carriers = next_state, next_carriers
+            sink = bulk_sink(layer, i + 1, node[1], state, carriers, light)
+            total = on_sink(context, i + 1, total, sink)
         if j < cell.layer_count - 1:
             sides = solution + layer.last
             terms = interface_terms(layer, cell.nodes[layer.last], sides.state, sides[1].state)

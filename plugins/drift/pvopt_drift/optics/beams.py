@@ -36,9 +36,9 @@ class Rays(NamedTuple):
 def cached(function: Callable[..., T], *arguments: Any) -> T:
     """Call a function, unless it was recently called with the same numbers and frozen objects."""
     flat = [x for given in arguments for x in (given if isinstance(given, tuple) else (given,))]
-    if any(isinstance(x, np.ndarray) for x in flat):
+    if np.ndarray in map(type, flat):
         return function(*arguments)
-    key = (function, *(x if isinstance(x, float | int) else (id(x),) for x in flat))
+    key = (function, *[x if isinstance(x, (float, int)) else (id(x),) for x in flat])
     if (found := _cache.get(key)) is None:
         if len(_cache) > 32:
             _cache.clear()
@@ -61,7 +61,9 @@ def media_of(device: pv.Device, conventions: Conventions) -> list[Medium]:
     return [
         Medium(
             layer.band_gap,
-            layer.band_gap_slope * temperature_rise if np.any(layer.band_gap_slope) else 0.0,
+            layer.band_gap_slope * temperature_rise
+            if np.count_nonzero(layer.band_gap_slope)
+            else 0.0,
             layer.composition,
             layer.absorption,
             layer.absorption_b,

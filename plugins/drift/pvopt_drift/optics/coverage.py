@@ -16,9 +16,10 @@ def check_tables(device: pv.Device, conventions: Conventions) -> None:
     """Raise if a table ends while its layer still absorbs, or begins where it is transparent."""
     if device.light.generation or not conventions.tables_follow_gap:
         return
-    media = media_of(device, conventions)
-    if not any(medium.tables for medium in media):
+    laws = [law for layer in device.layers for law in (layer.absorption, layer.absorption_b)]
+    if pv.SpectralTable not in map(type, laws):
         return
+    media = media_of(device, conventions)
     sun, hc = sunlight(device.light, conventions), conventions.hc
 
     def photons(low: float, high: float) -> float:

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 import pvopt_core as pv
-from pvopt_drift.compiler.memory import Inputs, Memory
+from pvopt_drift.compiler.memory import Memory
 from pvopt_drift.kernel.generation_table import GenerationRow, TableData, trace_generation_table
+from pvopt_drift.layout import Beam
 from pvopt_drift.optics.beams import Rays
 from pvopt_drift.optics.beer_lambert import describe_rays
-from pvopt_drift.optics.model import Illumination
+from pvopt_drift.optics.model import make_beam
 
 CM = 1e-4
 """One µm."""
@@ -17,22 +18,19 @@ CM = 1e-4
 _DECAYS = -3 * np.log(np.linspace(1, 0.005, 100))[:, None]  # lengths, closer where G is large
 
 
-def given_generation(device: pv.Device, inputs: Inputs) -> Illumination:
+def given_generation(device: pv.Device, memory: Memory) -> Beam:
     """Describe the device's `light.generation` to the kernel."""
     given, layers = device.light.generation, len(device.layers)
     if isinstance(given, pv.ExponentialGeneration):
         # G = total α exp(−α x) is one ray that every layer absorbs alike.
         zero, alphas = np.zeros((1, 1)), [np.reshape(given.alpha, (1, 1, -1))] * layers
         rays = Rays(zero, np.reshape(given.total, (1, -1)), zero, [np.zeros(1)] * layers, alphas)
-        return describe_rays(rays, device.light, inputs)
+        return describe_rays(rays, device.light, memory)
     positions, table = _table(given)
     count = len(positions)
-    stored = inputs.add_table(count, [positions]), inputs.add_table(count, table)
-
-    def lay_out(memory: Memory) -> Any:
-        return memory.place([TableData(count, *stored, local_row=memory.reserve(GenerationRow))])
-
-    return Illumination(trace_generation_table, 1, lay_out)
+    stored = memory.add_table(count, [positions]), memory.add_table(count, table)
+    data = TableData(count, *stored, local_row=memory.reserve(GenerationRow))
+    return make_beam(memory, trace_generation_table, data, ray_count=1)
 
 
 def _table(given: Any) -> tuple[pv.Floats, GenerationRow]:
