@@ -3,6 +3,7 @@
 pvopt's own plugins pass the same suites.
 """
 
+import json
 import tempfile
 import threading
 from collections.abc import Sequence
@@ -101,6 +102,70 @@ def _check_outputs(
         assert isinstance(unit, str), f"the unit of {name} must be a text"
         assert np.shape(results[name]) == (3,) and np.isfinite(results[name]).all(), name
         assert second[name][0] == results[name][1], f"{name} depends on its batch"
+
+
+_COMMAND_OPTIONS = (
+    *("analyses", "analysis", "changes", "designs", "device", "jobs", "json", "out", "overwrite"),
+    *("parameters", "progress", "resume", "scheduler", "sensitivity", "set", "sheet", "simulator"),
+    *("spectrum", "vary"),
+)
+
+
+def check_analysis(analysis: Any, simulator: Any = None, device: Any = None) -> None:
+    """It gives what it declares, whatever the batch, can be plotted, and predicts its own table.
+
+    `device` is by default `diode()`, whose last layer's thickness is varied.
+    """
+    from pvopt_core import plotting
+    from pvopt_core.analysis import Analysis, Designs
+
+    analysis, device = pv.create("analysis", analysis), device or diode()
+    simulator = pv.create("simulator", simulator)
+    assert isinstance(analysis, Analysis) and analysis.axes and analysis.outputs
+    fields = type(analysis).model_fields
+    for name, field in fields.items():
+        assert field.description, f'the option "{name}" has no description'
+        assert name not in _COMMAND_OPTIONS, f'commands have their own option "{name}"'
+    assert all(it.option in ("", *fields) for it in analysis.axes), "an axis names no option"
+    assert analysis.parse(analysis.model_dump(mode="json")) == analysis, (
+        "options change in a record"
+    )
+
+    layer = device.layers[-1]
+    path, values = f"{layer.name}.thickness", [layer.thickness * it for it in (0.7, 1.4, 2)]
+    swept: Any = pv.sweep(device, {path: values}, analyses=[analysis], simulator=simulator, jobs=1)
+    table, cell = swept.curves[analysis.name], pv.load_device(device, {path: values[1]})
+    assert not table["error"].any(), f"a design failed: {max(table['error'])}"
+    on_worker = cloudpickle.loads(cloudpickle.dumps(swept.analyses[0]))
+    alone = pv.analyze(on_worker, cell, simulator=simulator)
+    declared = [it for it in (*analysis.axes, *analysis.outputs_of(cell)) if not it.optional]
+    for column in declared:
+        assert column.name in alone.columns, f'"{column.name}" is declared, but not given'
+        own, swept_rows = alone[column.name], table[column.name][table["design"] == 2]
+        assert len(own) == len(swept_rows), "depends on its batch"
+        if not column.text:
+            margin = 1e-6 * np.abs(own).max()
+            np.testing.assert_allclose(
+                swept_rows, own, 1e-6, margin, err_msg="depends on its batch"
+            )
+    for name, value in alone.scalars.items():
+        np.testing.assert_allclose(swept.figures[name][1], value, 1e-6, err_msg=name)
+
+    for chart in analysis.charts(device):
+        for devices in ({"one": device}, {"one": device, "other": cell}):
+            plot = plotting.device_plot(analysis, chart, devices, simulator)
+            assert plot.panels and all(it.series for it in plot.panels), f"{chart.name} is empty"
+            json.dumps(plot.to_dict(), allow_nan=False)
+
+    if analysis.can_be_fitted():
+        read = pv.load_measurement(alone.with_units(), analysis=analysis)
+        measured = analysis.for_fit(read, cell)
+        predicted = measured.analysis.predict(Designs(simulator, pv.Batch(cell)), measured)
+        assert predicted, "predicts none of its own columns"
+        for name, rows in predicted.items():
+            own = measured.columns[name]
+            margin = 1e-4 * np.abs(own).max()
+            np.testing.assert_allclose(rows[0], own, 1e-4, margin, err_msg="misreads its own table")
 
 
 class _Interrupted(BaseException):

@@ -61,10 +61,11 @@ def find_columns(
     if options.column is not None:
         typed = str(options.column)
         parts = [typed] if typed in table.columns else typed.split(",")
-        found = {column: found[column] for column in required}
-        for column, part in zip(required[::-1], parts[::-1], strict=False):
-            found[column] = [_chosen(table, part)]
-    elif not table.has_header and len(table.columns) == len(required):
+        *across, header = (_chosen(table, part) for part in parts)
+        output = next((it for it in outputs if header in found[it]), outputs[0])
+        found = {axis: found[axis] for axis in axes} | {output: [header]}
+        found |= {axis: [it] for axis, it in zip(axes[::-1], across[::-1], strict=False)}
+    elif not table.has_header and len(outputs) == 1 and len(table.columns) == len(required):
         found = {column: [it] for column, it in zip(required, table.columns, strict=True)}
     taken = {header for axis in axes for header in found[axis]}
     found |= {it: [h for h in found[it] if h not in taken] for it in outputs if it in found}

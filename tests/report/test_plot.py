@@ -14,6 +14,7 @@ from PIL import Image
 import pvopt_core as pv
 from pvopt_core.testing import Bowl, bowl_problem, diode
 from pvopt_report import plot
+from pvopt_report.page.findings import merit
 
 DEVICE_FIGURES = ["stack", "alignment", "jv", "qe", "bands", "carriers", "losses"]
 DEVICE_FIGURES += ["suns-voc", "temperature-coefficients"]
@@ -258,3 +259,52 @@ def test_drawing_needs_no_pyplot_and_leaves_the_users_style_alone():
         "assert matplotlib.rcParams['text.usetex'] and 'matplotlib.pyplot' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_several_devices_are_overlaid(pvopt, tidy):
+    cells = {"thin": diode(), "thick": pv.load_device(diode(), {"p.thickness": 1.0})}
+    for name, cell in cells.items():
+        pv.save_device(cell, f"{name}.toml")
+    figures = plot(["thin.toml", "thick.toml"], only=["jv", "bands", "losses", "suns-voc"])
+    for line, (name, cell) in zip(figures["jv"].axes[0].lines, cells.items(), strict=True):
+        assert line.get_label() == name
+        np.testing.assert_array_equal(line.get_xydata(), pv.jv_curve(cell))
+    ideality = pv.analyze("suns-voc", cells["thick"])["ideality_factor"]
+    assert f"thick: Ideality factor {ideality:.3g}" in words(figures["suns-voc"])
+    tidy(figures)
+    pvopt("plot", "thin.toml", "thick.toml", "--only", "qe", "--out", "qe.svg")
+    assert "thick" in Path("qe.svg").read_text("utf-8")
+
+
+class Costed(Bowl):
+    def outputs(self, device):
+        return {"cost": "$/m²", "vmp": "V"}
+
+    def simulate(self, batch):
+        results = super().simulate(batch)
+        cost = 10 * batch.view.layers[1].thickness + np.zeros(len(batch))
+        return pv.Results(results.values, results.errors, {"cost": cost, "vmp": results["voc"] / 2})
+
+
+def test_a_simulators_own_outputs_are_shown_and_never_taken_for_inputs(tidy):
+    table = pv.sweep(diode(), {"p.thickness": [0.2, 0.85, 1.0]}, simulator=Costed())
+    figures = plot(table)
+    assert [it.get_ylabel() for it in figures["sweep"].axes[4:]] == [r"Cost (\$/m²)"]
+    np.testing.assert_allclose(figures["sweep"].axes[4].lines[0].get_ydata(), [2, 8.5, 10])
+    tidy(figures)
+    assert list(plot(dict(table))) == ["sweep"]  # without its record
+    chosen = plot(table, outputs=["cost", "Vmp"])["sweep"]
+    assert [it.get_ylabel() for it in chosen.axes] == [r"Cost (\$/m²)", "Vmp (V)"]
+    with pytest.raises(pv.PvoptError, match="has: pce, voc, jsc, ff, vmp, cost"):
+        plot(table, outputs="price")
+    sample = pv.sample(bowl_problem(), 20, simulator=Costed())
+    assert list(plot(sample)) == ["parameters", "parameters-cost", "spread"]
+
+
+def test_a_run_shows_a_simulators_own_outputs():
+    run = pv.optimize(bowl_problem(), simulator=Costed(), optimizer="random", budget=20, save=False)
+    axes = plot(run, only="parameters-cost")["parameters-cost"].axes[0]
+    assert axes.lines[0].get_ydata()[0] == run.best["cost"]
+    (row,) = merit({"Best": run.best}, run.record["outputs"]).rows
+    assert merit({"Best": run.best}, run.record["outputs"]).header[5:] == ["Cost ($/m²)"]
+    assert float(row[5]) == pytest.approx(run.best["cost"], rel=1e-3)

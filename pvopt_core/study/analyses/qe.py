@@ -118,7 +118,7 @@ def _per_cent(table: "Table", header: str) -> Floats:
     values = table.numbers(header, "%")
     if table.unit(header):
         return values
-    is_fraction = np.fmax.reduce(values, initial=0) <= _LARGEST_FRACTION
+    is_fraction = values[np.isfinite(values)].max(initial=0) <= _LARGEST_FRACTION
     reading_as = "a fraction" if is_fraction else "per cent"
     log.info('%s: "%s" has no unit, and is read as %s.', table.name, header, reading_as)
     return 100 * values if is_fraction else values

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import polars as pl
-
 from pvopt_core.device.stack import Device
 from pvopt_core.files.stored import Record
 from pvopt_core.schema import Frozen
@@ -15,6 +13,7 @@ from pvopt_core.study.loading.files import read_table
 
 if TYPE_CHECKING:
     import pandas as pd
+    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class TableFile:
         return read_table(self.path).to_pandas()
 
 
-def summarize_table(frames: Iterator[pl.DataFrame], paths: dict[str, Path]) -> TableFile:
+def summarize_table(frames: Iterator["pl.DataFrame"], paths: dict[str, Path]) -> TableFile:
     """Count the rows of a table, given in pieces, and find its best design."""
     rows, best = 0, None
     counts, firsts = {"error": 0, "warning": 0}, {"error": "", "warning": ""}
@@ -48,7 +47,7 @@ def summarize_table(frames: Iterator[pl.DataFrame], paths: dict[str, Path]) -> T
             remarks = frame[name].drop_nulls()
             counts[name] += len(remarks)
             firsts[name] = firsts[name] or next(iter(remarks), "")
-        sound = frame.filter(pl.col("warning").is_null()) if "warning" in frame else frame
+        sound = frame.filter(frame["warning"].is_null()) if "warning" in frame else frame
         top = sound["pce"].arg_max()
         if top is not None and (best is None or sound["pce"][top] > best["pce"]):
             best = sound.row(top, named=True)

@@ -1,0 +1,9 @@
+"""Every pvopt command imports this module, so it imports nothing heavy."""
+
+import pvopt_core as pv
+
+
+@pv.hookimpl
+def pvopt_analyses() -> list[pv.Component]:
+    summary = "A year's energy and revenue against a site's sunlight."
+    return [pv.Component("revenue", summary, "pvopt_cost.revenue:Revenue")]
