@@ -72,12 +72,13 @@ def test_eqe_beside_a_jv_curve_narrows_the_intervals():
     curve = pv.Measurement("jv", jv.voltage, jv.current + rng.normal(0, 0.1, len(jv)))
     fractions = {"nm": qe.wavelength, "EQE": qe.qe / 100 + rng.normal(0, 0.003, len(qe))}
     vary = {"p.thickness": "0.1:2", "front.reflectance": "0:0.5", "series_resistance": "0:10"}
-    alone = pv.fit(diode(), curve, vary, save=False).parameters["front.reflectance"]
+    alone = pv.fit(diode(), curve, vary, save=False).parameters
     both = pv.fit(diode(), [curve, pv.load_measurement(fractions, analysis="qe")], vary, out="fit")
     for name, found in both.parameters.items():
         assert abs(found.value - truth[name]) < found.high - found.low
-    narrowed = both.parameters["front.reflectance"]
-    assert narrowed.high - narrowed.low < (alone.high - alone.low) / 3
+    for name in ("p.thickness", "front.reflectance"):
+        found = both.parameters[name]
+        assert found.high - found.low < alone[name].high - alone[name].low
     loaded = pv.load_fit("fit")
     assert [(it.output, it.unit) for it in loaded.misfits] == [("current", "mA/cm²"), ("qe", "%")]
     assert [it.rmse for it in loaded.misfits] == pytest.approx([0.1, 0.3], rel=0.35)

@@ -81,6 +81,7 @@ def test_the_plugin_tutorial_shows_the_real_package():
     for source in ("plugin.py", "search.py"):
         path = ROOT / "examples/pvopt-hillclimb/src/pvopt_hillclimb" / source
         assert path.read_text("utf-8") in page
+    assert (ROOT / "examples/pvopt-cost/src/pvopt_cost/revenue.py").read_text("utf-8") in page
 
 
 def test_the_reference_is_current_and_explains_every_parameter(monkeypatch):

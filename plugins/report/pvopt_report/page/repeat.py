@@ -73,7 +73,10 @@ def _sweep(record: dict[str, Any]) -> Iterator[str]:
     for name, values in record["vary"].items():
         typed = (it if isinstance(it, str) else f"{it:.15g}" for it in values)
         yield from ("--vary", f"{name}={','.join(typed)}")
+    shared: dict[str, Any] = {}
     for analysis, options in record["analyses"].items():
+        if any(shared.setdefault(key, value) != value for key, value in options.items()):
+            raise _MadeInPython  # a command gives an option to every analysis that has it
         required, settings = _analysis_settings(analysis, options)
         yield f"--{analysis}" + "".join(f"={settings.pop(key)}" for key in required[:1])
         for key, value in settings.items():
