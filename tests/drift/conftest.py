@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import pvopt_core as pv
+from pvopt_drift import program, solver
+from pvopt_drift.compiler import interpreter
 
 MATERIAL = {
     "thickness": 1.0,
@@ -62,6 +64,23 @@ def figures(drift):
         assert not results.errors
         return results.values[0]
 
+    return solve
+
+
+@pytest.fixture
+def solved_cell(drift, monkeypatch):
+    """Solves a device at a bias, and gives the kernel's `Cell` for use in plain Python."""
+    cells = []
+
+    def run(entry, memory, job):
+        program.PROGRAM.run(entry, memory, job)
+        cells.append(interpreter.pointer_to(memory, job).cell)
+
+    def solve(device, bias):
+        drift.profile(device, bias)
+        return cells[-1]
+
+    monkeypatch.setattr(solver, "PROGRAM", SimpleNamespace(run=run))
     return solve
 
 

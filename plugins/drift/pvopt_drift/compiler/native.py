@@ -79,6 +79,8 @@ class Program:
         self._add(code)
 
     def _load_addition(self, entry: Routine) -> str:
+        if entry.__closure__:  # its variables would be in the code, but not in the digest
+            raise TypeError(f"{entry.__qualname__} must be defined at the top level of a module")
         symbol = _symbol("addition", entry)
 
         def build() -> bytes:
