@@ -126,9 +126,9 @@ from .study.search.optimize import optimize as optimize
 from .study.search.run_folder import load_run as load_run
 from .study.search.runs import Run as Run
 from .study.search.runs import Trial as Trial
-from .study.simulation.analyses import parameter_table as parameter_table
-from .study.simulation.analyses import sensitivity as sensitivity
-from .study.simulation.analyses import simulate as simulate
+from .study.simulation.one_device import parameter_table as parameter_table
+from .study.simulation.one_device import sensitivity as sensitivity
+from .study.simulation.one_device import simulate as simulate
 from .study.simulation.summary import Summary as Summary
 from .study.simulation.summary import summarize as summarize
 from .study.simulation.workers import Cluster as Cluster

@@ -104,7 +104,7 @@ class Panel:
 
 @dataclass(frozen=True)
 class Plot:
-    """A figure. Its `note` is small print that must stay with it."""
+    """A figure. Its `note` is a footnote that must stay with it."""
 
     caption: str
     panels: Sequence[Panel]

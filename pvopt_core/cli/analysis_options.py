@@ -23,7 +23,7 @@ class AnalysisOption(click.Option):
     """An option that an analysis declared. It sets the `key` of the command's `requests`."""
 
     def __init__(self, flags: list[str], key: str, analysis: str, **settings: Any) -> None:
-        name = _PREFIX + flags[0].encode().hex()
+        name = _PREFIX + flags[0].encode().hex()  # an identifier, whatever the flag holds
         super().__init__([*flags, name], **settings)
         self.key, self.analysis = key, analysis
 
@@ -108,7 +108,7 @@ class MeasurementCommand(AnalysisCommand):
                 record.name,
                 multiple=True,
                 metavar="FILE[@SUNS]",
-                help=f"A measurement of: {record.summary}",
+                help=f"{record.summary} A measured table.",
             )
 
 
@@ -116,7 +116,7 @@ def refuse_stray_options(requests: dict[str, Any], chosen: list["Analysis"]) -> 
     """Raise if an option was typed without an analysis that has it."""
     from pvopt_core.study.analyses.choice import installed_analyses, keyword
 
-    for stray in (it for it in chosen if keyword(it.name) not in requests):
-        option = next(name for name in requests if name in type(stray).model_fields)
+    if stray := [it for it in chosen if keyword(it.name) not in requests]:
+        option = next(name for name in requests if name in type(stray[0]).model_fields)
         users = sorted(name for name, kind in installed_analyses() if option in kind.model_fields)
         raise PvoptError(f"{_flag(option)} goes with {' or '.join(map(_flag, users))}.")

@@ -166,13 +166,21 @@ class Scan(Analysis):
         return [plots.Panel(self.axes[1].axis(), self.outputs[0].axis(), series)]
 
 
+class Faulty(Scan):
+    rate: float = 1.0
+
+    def compute(self, designs):
+        raise ZeroDivisionError("by zero")
+
+
 @pytest.fixture
 def scan_plugin(monkeypatch):
     class Plugin:
         @pv.hookimpl
         def pvopt_analyses(self):
             broken = pv.Component("broken", "It cannot be imported.", "no_such_module:Broken")
-            return [pv.Component("scan", "A scan.", f"{Scan.__module__}:Scan"), broken]
+            faulty = pv.Component("faulty", "It raises.", f"{Scan.__module__}:Faulty")
+            return [pv.Component("scan", "A scan.", f"{Scan.__module__}:Scan"), broken, faulty]
 
     pv.plugins.cache_clear()
     pv.plugins().register(Plugin(), "scans")
@@ -197,6 +205,12 @@ def test_one_declaration_reaches_every_command(scan_plugin):
     assert "--scan &#34;fit/measured-2.csv@rate=0.9&#34;" in Path("fit/report.html").read_text(
         "utf-8"
     )
+
+
+def test_a_faulty_analysis_stops_no_other_figure(scan_plugin):
+    figures = plot(diode())
+    assert "jv" in figures and list(figures.omitted) == ["faulty"]
+    assert "ZeroDivisionError" in figures.omitted["faulty"]
 
 
 def test_the_conformance_check_finds_a_result_that_depends_on_the_batch():

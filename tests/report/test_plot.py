@@ -32,6 +32,7 @@ def bowl_run(budget=60, **settings):
 def test_a_device_shows_what_the_solver_computed(tidy):
     figures = plot("cs2tibr6-rbgei3")
     assert list(figures)[: len(DEVICE_FIGURES)] == DEVICE_FIGURES  # plugins may add more
+    assert not figures.omitted
     np.testing.assert_array_equal(figures["jv"].axes[0].lines[0].get_xydata(), pv.jv_curve())
     assert f"{pv.simulate().pce:.2f}" in words(figures["jv"])
     assert "−5.21" in words(figures["alignment"])  # RbGeI3's valence band in the paper's Table 1

@@ -61,8 +61,8 @@ class Gallery(dict[str, Figure]):
         typed = Path(out).suffix[1:].lower() if out else ""
         is_file = typed in (*FORMATS, "jpg", "jpeg", "tif", "tiff", "eps")
         formats = list(dict.fromkeys([typed] * is_file + formats)) or ["png"]
-        for unknown in (it for it in formats if it not in FORMATS):
-            raise pv.PvoptError(f'figures are written as {", ".join(FORMATS)}, not "{unknown}".')
+        if unknown := [it for it in formats if it not in FORMATS]:
+            raise pv.PvoptError(f'figures are written as {", ".join(FORMATS)}, not "{unknown[0]}".')
         target = Path(out) if out else self._subject.beside("figures", "plot")
         if not is_file and target.is_file():
             raise pv.PvoptError(f"{target} is a file. Give a folder, or a name such as jv.pdf.")
@@ -114,8 +114,10 @@ def draw(subject: Subject, engines: Engines, only: Sequence[str] = ()) -> Galler
                 "column, or the columns that `pvopt simulate` writes."
             ]
             raise pv.PvoptError(reasons[0])
-        for name in (name for name in only if name not in drawings):
-            raise pv.PvoptError(f'no figure "{name}". {subject.name} has: {", ".join(drawings)}.')
+        if absent := [name for name in only if name not in drawings]:
+            raise pv.PvoptError(
+                f'no figure "{absent[0]}". {subject.name} has: {", ".join(drawings)}.'
+            )
         for name in only or drawings:
             try:
                 gallery[name] = drawings[name]()

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -14,8 +15,8 @@ from pvopt_core.plots import GREY, Panel, Plot, Style
 from pvopt_core.registry import create
 from pvopt_core.study.analyses.choice import installed_analyses
 from pvopt_core.study.analyses.running import AnalysisResult, analyze
-from pvopt_core.study.simulation.analyses import simulate
 from pvopt_core.study.simulation.bench import SimulatorLike
+from pvopt_core.study.simulation.one_device import simulate
 
 if TYPE_CHECKING:
     from pvopt_core.files.tables import Table
@@ -25,15 +26,15 @@ log = logging.getLogger("pvopt")
 
 def default_analyses() -> list[Analysis]:
     """Every installed analysis that needs no option."""
-    return [
-        kind()
-        for _, kind in installed_analyses()
-        if not any(field.is_required() for field in kind.model_fields.values())
-    ]
+    found = []
+    for _, kind in installed_analyses():
+        with suppress(PvoptError):  # it has a required option
+            found.append(kind.parse({}))
+    return found
 
 
 def plot_of(chart: Chart, panels: Sequence[Panel], remark: str = "", note: str = "") -> Plot:
-    """A chart's panels as a plot. `remark` continues its caption, and `note` its small print."""
+    """A chart's panels as a plot. `remark` continues its caption, and `note` its footnote."""
     notes = dict.fromkeys([*(panel.note for panel in panels), note])
     caption = f"{chart.caption}{remark}. {chart.note}".strip()
     share_y = len(panels) > 1 and all(panel.y == panels[0].y for panel in panels)

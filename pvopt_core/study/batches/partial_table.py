@@ -36,7 +36,7 @@ class PartialTable:
         self._out = paths[""]
         self._folder = self._out.with_name(f"{self._out.name}.partial")
         self._record_file = self._folder / "record.json"
-        self._consent_file = self._folder / "replaces.json"
+        self._replaceable_file = self._folder / "replaces.json"
         self._replaceable: list[str] = []
         self._stops: list[int] = []
         self._rows = dict.fromkeys(paths, 0)
@@ -54,9 +54,9 @@ class PartialTable:
 
     @contextmanager
     def opened(self, resume: bool) -> Iterator[None]:
-        """Take up the stored pieces or start afresh, unless the result would replace a file."""
+        """Load the stored pieces or start again, unless the result would replace a file."""
         if resume and self.begun:
-            self._take_up()
+            self._load_pieces()
         self._check_targets()
         try:
             if not self._stops:
@@ -65,7 +65,7 @@ class PartialTable:
             self._allow([*self._paths.values(), record_beside(self._out)])
             yield
         except BaseException:
-            if not self._stored_stops():  # an empty folder must not outlast a refused study
+            if not self._stored_stops():  # a refused study leaves no empty folder
                 self._discard()
             raise
 
@@ -120,13 +120,13 @@ class PartialTable:
             self._rows[suffix] += frame.height
             self._columns[suffix] = frame.columns
 
-    def _take_up(self) -> None:
+    def _load_pieces(self) -> None:
         """Keep the pieces that are whole and leave no gap."""
         with located(self._out):
             recorded = read_json(self._record_file)
             check_same(recorded, self._record)
-        if self._consent_file.is_file():
-            self._replaceable = read_json(self._consent_file).get("files", [])
+        if self._replaceable_file.is_file():
+            self._replaceable = read_json(self._replaceable_file).get("files", [])
         if recorded.get("format") != self._record["format"]:
             log.info("An earlier pvopt began %s, so it is simulated from the start.", self._out)
             return
@@ -150,17 +150,17 @@ class PartialTable:
             refuse_overwrite(record, overwrite=False)
 
     def _may_replace(self, path: Path) -> bool:
-        return self._overwrite or (path.exists() and _stamp(path) in self._replaceable)
+        return self._overwrite or (path.exists() and _file_identity(path) in self._replaceable)
 
     def _allow(self, paths: list[Path]) -> None:
-        if stamps := [_stamp(path) for path in paths if path.exists()]:
+        if stamps := [_file_identity(path) for path in paths if path.exists()]:
             self._replaceable += stamps
-            write_json(self._consent_file, {"files": self._replaceable})
+            write_json(self._replaceable_file, {"files": self._replaceable})
 
     def _own_files(self) -> list[Path]:
-        """The record first: without it, whatever else remains counts for nothing."""
+        """The record first: without it, any pieces that remain are ignored."""
         scratch = [*self._folder.glob("*.arrow"), *self._folder.glob(".*.tmp.json")]
-        return [self._record_file, self._consent_file, self._folder / ".lock", *scratch]
+        return [self._record_file, self._replaceable_file, self._folder / ".lock", *scratch]
 
     def _clear(self) -> None:
         for path in self._own_files():
@@ -174,7 +174,7 @@ class PartialTable:
             discard(self._folder)
 
 
-def _stamp(path: Path) -> str:
+def _file_identity(path: Path) -> str:
     """What tells a file from a later one of the same name, and survives renaming."""
     status = path.stat()
     return f"{status.st_size} bytes at {status.st_mtime_ns}"

@@ -77,8 +77,8 @@ def _grid_values(device: Device, path: str, given: Any) -> np.ndarray:
         else:
             values = np.array(typed_numbers(parameter, items))
         native = parameter.native(values)
-        for value in native[~parameter.quantity.allows(native)][:1]:
-            raise PvoptError(f"a value {parameter.quantity.complaint(value)}.")
+        if len(refused := native[~parameter.quantity.allows(native)]):
+            raise PvoptError(f"a value {parameter.quantity.complaint(refused[0])}.")
         refuse_slip_values(device, parameter, native)
     return values
 

@@ -36,7 +36,7 @@ def jacobian(residuals: Residuals, point: Floats) -> Floats:
     return np.nan_to_num((ahead - behind).T / np.maximum(np.diag(high - low), _STEP / 2))
 
 
-def descend(
+def local_minimum(
     residuals: Residuals, start: Floats, held: int | None = None, tolerance: float = 1e-6
 ) -> Solution:
     """The minimum near `start`, with the coordinate `held` fixed."""
@@ -72,26 +72,31 @@ def covariance(residuals: Residuals, point: Floats) -> Floats:
 
 
 def interval_end(
-    residuals: Residuals, best: Solution, spread: Floats, axis: int, direction: int, rise: float
+    residuals: Residuals,
+    best: Solution,
+    covariances: Floats,
+    axis: int,
+    direction: int,
+    rise: float,
 ) -> float:
     """How far a coordinate can go before χ², minimised over the others, rises by `rise`."""
     origin = best.point[axis]
     room = 1 - origin if direction > 0 else origin
-    valley = direction * spread[axis] / spread[axis, axis]
+    path_slope = direction * covariances[axis] / covariances[axis, axis]
     inside, inside_level, point = 0.0, 0.0, best.point
     outside = outside_level = None
-    distance = min(np.sqrt(rise * spread[axis, axis]), 0.1)
+    distance = min(np.sqrt(rise * covariances[axis, axis]), 0.1)
     for _ in range(30):
         distance = min(distance, room)
-        start = np.clip(point + (distance - inside) * valley, 0, 1)
+        start = np.clip(point + (distance - inside) * path_slope, 0, 1)
         start[axis] = origin + direction * distance
-        trial = descend(residuals, start, axis, tolerance=1e-4)
+        trial = local_minimum(residuals, start, axis, tolerance=1e-4)
         level = np.sqrt(max(trial.chi2 - best.chi2, 0) / rise)
         if abs(level - 1) < 0.03 or (level < 1 and distance == room):
             return float(start[axis])
         if level < 1:
             if distance > inside:
-                valley = (trial.point - point) / (distance - inside)
+                path_slope = (trial.point - point) / (distance - inside)
             inside, inside_level, point = distance, level, trial.point
         else:
             outside, outside_level = distance, level
@@ -105,13 +110,13 @@ def interval_end(
     return float(origin + direction * (room if outside is None else outside))
 
 
-def entangled(spread: Floats) -> list[list[int]]:
-    """Groups of coordinates that can stand in for each other."""
-    precision = np.linalg.inv(spread)
+def entangled(covariances: Floats) -> list[list[int]]:
+    """Groups of coordinates whose effects the data cannot separate."""
+    precision = np.linalg.inv(covariances)
     # The share of a coordinate's variance that would vanish if all others were known.
-    shared = 1 - 1 / (np.diag(spread) * np.diag(precision)) > _ENTANGLED**2
-    deviations = np.sqrt(np.diag(spread))
-    linked = np.abs(spread / np.outer(deviations, deviations)) > 0.7
+    shared = 1 - 1 / (np.diag(covariances) * np.diag(precision)) > _ENTANGLED**2
+    deviations = np.sqrt(np.diag(covariances))
+    linked = np.abs(covariances / np.outer(deviations, deviations)) > 0.7
     count, labels = connected_components(linked & np.outer(shared, shared))
     groups = [np.flatnonzero(labels == label).tolist() for label in range(count)]
     return [group for group in groups if len(group) > 1]

@@ -42,11 +42,12 @@ def _search(curves: Misfit, seed: int) -> list[estimation.Solution]:
     if np.isnan(chi2).all():
         raise PvoptError("no design in these ranges could be simulated at the measured points.")
     found = [
-        estimation.descend(curves.residuals, points[row]) for row in np.argsort(chi2)[:_STARTS]
+        estimation.local_minimum(curves.residuals, points[row])
+        for row in np.argsort(chi2)[:_STARTS]
     ]
     for _ in range(2):
         curves.estimate_noise(min(found, key=lambda it: it.chi2).point)
-        found = [estimation.descend(curves.residuals, it.point) for it in found]
+        found = [estimation.local_minimum(curves.residuals, it.point) for it in found]
     return sorted(found, key=lambda it: it.chi2)
 
 
@@ -89,14 +90,15 @@ def fit(
     systematic = correlation > 3 / np.sqrt(len(residuals))
     widening = min((1 + correlation) / (1 - correlation), freedom) if systematic else 1.0
     rise = widening * float(stdtrit(freedom, (1 + CONFIDENCE) / 2)) ** 2
-    spread = estimation.covariance(model.residuals, best.point)
-    rivals = np.array([it.point for it in (best, *others) if it.chi2 < best.chi2 + rise])
+    covariances = estimation.covariance(model.residuals, best.point)
+    equally_good = np.array([it.point for it in (best, *others) if it.chi2 < best.chi2 + rise])
     parameters = {}
     for axis, (name, dimension) in enumerate(problem.vary.items()):
         ends = [
-            estimation.interval_end(model.residuals, best, spread, axis, it, rise) for it in (-1, 1)
+            estimation.interval_end(model.residuals, best, covariances, axis, it, rise)
+            for it in (-1, 1)
         ]
-        low, high = min(ends[0], *rivals[:, axis]), max(ends[1], *rivals[:, axis])
+        low, high = min(ends[0], *equally_good[:, axis]), max(ends[1], *equally_good[:, axis])
         value, least, most = dimension.values(np.array([best.point[axis], low, high])).tolist()
         determined = bool(low > 1e-6 and high < 1 - 1e-6)
         parameters[name] = FittedParameter(value, least, most, model.goals.unit(name), determined)
@@ -106,7 +108,7 @@ def fit(
     folder = folder or (new_folder(None, "fit") if save else None)
     result = Fit(
         parameters,
-        [[list(ranges)[axis] for axis in group] for group in estimation.entangled(spread)],
+        [[list(ranges)[axis] for axis in group] for group in estimation.entangled(covariances)],
         misfits[0].rmse,
         bool(systematic),
         load_device(device, {name: it.value for name, it in parameters.items()}),

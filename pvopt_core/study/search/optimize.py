@@ -23,9 +23,9 @@ from pvopt_core.study.search.journal import JOURNAL_FILE, Entry, Journal, write_
 from pvopt_core.study.search.objective import StudyObjective
 from pvopt_core.study.search.run_folder import load_run
 from pvopt_core.study.search.runs import Outcome, Run
-from pvopt_core.study.simulation.analyses import simulate
 from pvopt_core.study.simulation.bench import SimulatorLike
 from pvopt_core.study.simulation.emulation import EmulatedBench
+from pvopt_core.study.simulation.one_device import simulate
 from pvopt_core.study.simulation.workers import Jobs, Progress, workers
 
 MAX_BUDGET = 10_000_000

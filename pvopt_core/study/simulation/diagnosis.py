@@ -10,7 +10,7 @@ from pvopt_core.device.junctions import DOPED, junctions, narrowest_gap, net_dop
 from pvopt_core.device.paths import substituted
 from pvopt_core.device.stack import Device
 from pvopt_core.device.sunlight import HC, lamp_power
-from pvopt_core.study.simulation.analyses import simulate
+from pvopt_core.study.simulation.one_device import simulate
 
 _LEAST_CURRENT = 0.01  # mA/cm² for each mW/cm²; sunlight gives silicon 0.4
 _LEAST_DROP = 0.25  # V, of a quasi-Fermi level at one place

@@ -12,9 +12,9 @@ from pvopt_core.errors import PvoptError
 from pvopt_core.registry import create
 from pvopt_core.results import Engine, Figures, RadiativeLimit
 from pvopt_core.study.loading.devices import DeviceLike, load_device
-from pvopt_core.study.simulation.analyses import simulate
 from pvopt_core.study.simulation.bench import SimulatorLike
 from pvopt_core.study.simulation.diagnosis import diagnose
+from pvopt_core.study.simulation.one_device import simulate
 from pvopt_core.study.simulation.outputs import declared_outputs
 from pvopt_core.study.simulation.stand_ins import physics_with
 

@@ -1,6 +1,8 @@
 """The figures of analyses: for devices, across a sweep, and from a saved table."""
 
-from collections.abc import Callable, Mapping, Sequence
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -23,6 +25,8 @@ Drawings = dict[str, Callable[[], Figure]]
 _MOST_CURVES = 12
 _MOST_IN_A_LEGEND = 8
 
+log = logging.getLogger("pvopt")
+
 
 def of_devices(
     devices: Mapping[str, pv.Device],
@@ -35,18 +39,40 @@ def of_devices(
 
     def drawing(analysis: Analysis, chart: Chart) -> Figure:
         simulator = engines.giving(analysis.requires)
-        plot = plotting.device_plot(analysis, chart, devices, simulator, start)
+        with _faults_of(analysis):
+            plot = plotting.device_plot(analysis, chart, devices, simulator, start)
         credit = engines.credit(simulator, first)
         credit = f"Computed by {simulator.engine(first).name}." if others else credit
         return draw(replace(plot, note=f"{plot.note} {credit}".strip()))
 
+    def shared_charts(analysis: Analysis) -> list[Chart]:
+        theirs = [{chart.name for chart in analysis.charts(device)} for device in others]
+        return [it for it in analysis.charts(first) if all(it.name in names for names in theirs)]
+
     drawings: Drawings = {}
     for analysis in plotting.default_analyses():
-        for chart in analysis.charts(first):
-            theirs = ([it.name for it in analysis.charts(device)] for device in others)
-            if (chart.by_default or chart.name in only) and all(chart.name in it for it in theirs):
+        try:
+            with _faults_of(analysis):
+                charts = shared_charts(analysis)
+        except pv.PvoptError as error:
+            log.warning("No figures of %s: %s", analysis.name, error)
+            continue
+        for chart in charts:
+            if chart.by_default or chart.name in only:
                 drawings.setdefault(chart.name, partial(drawing, analysis, chart))
     return drawings
+
+
+@contextmanager
+def _faults_of(analysis: Analysis) -> Iterator[None]:
+    """Make any fault of an analysis a `PvoptError`, so that it stops no other figure."""
+    try:
+        yield
+    except pv.PvoptError:
+        raise
+    except Exception as error:
+        fault = f"{type(error).__name__}: {error}"
+        raise pv.PvoptError(f'the analysis "{analysis.name}" failed with {fault}') from error
 
 
 def of_result(result: pv.AnalysisResult) -> Drawings:

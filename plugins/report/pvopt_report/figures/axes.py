@@ -48,7 +48,7 @@ def label(variable: Variable, inches: float) -> str:
     return text(wording.with_unit(variable.words, unit), int(inches * _LETTERS_AN_INCH), lines=4)
 
 
-def dress(axes: Axes, side: str, variable: Variable, inches: float = 2.6) -> None:
+def set_axis(axes: Axes, side: str, variable: Variable, inches: float = 2.6) -> None:
     """Make the `side` ("x" or "y") of a panel, about `inches` long, show a variable."""
     axis = axes.xaxis if side == "x" else axes.yaxis
     axis.set_label_text(label(variable, inches))

@@ -132,17 +132,17 @@ def _pair(sheet: Sheet, name: str, *pair: str) -> Drawings:
     numeric = [it for it in pair if not sheet.inputs[it].choices and counts[it] > 3]
     if len(numeric) == 2:
         return {name: partial(sweeps.contours, sheet, *pair)}
-    across = [it for it in pair if not sheet.inputs[it].choices and counts[it] > 2]
-    if across:
-        along = max(across, key=counts.__getitem__)
+    continuous = [it for it in pair if not sheet.inputs[it].choices and counts[it] > 2]
+    if continuous:
+        along = max(continuous, key=counts.__getitem__)
         (other,) = set(pair) - {along}
         if counts[other] <= sweeps.MOST_LINES:
             return {name: partial(sweeps.lines, sheet, along, other)}
-    narrow, tall = sorted(pair, key=counts.__getitem__)
-    if counts[narrow] <= 5 and counts[tall] <= 14:
-        return {name: partial(sweeps.chart, sheet, narrow, tall, list(sheet.outputs))}
+    across, down = sorted(pair, key=counts.__getitem__)
+    if counts[across] <= 5 and counts[down] <= 14:
+        return {name: partial(sweeps.chart, sheet, across, down, list(sheet.outputs))}
     return {
-        f"{name}-{it}": partial(sweeps.chart, sheet, narrow, tall, [it]) for it in sheet.outputs
+        f"{name}-{it}": partial(sweeps.chart, sheet, across, down, [it]) for it in sheet.outputs
     }
 
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pvopt_report.figures import style
-from pvopt_report.figures.axes import colour_bar, colour_scale, dress
+from pvopt_report.figures.axes import colour_bar, colour_scale, set_axis
 from pvopt_report.variables import Variable
 
 MOST_PANELS = 16
@@ -65,9 +65,9 @@ def against(
         points(axes, x[kept], y[kept], **looks)
         if best is not None:
             axes.plot(variable.values[best], result.values[best], **style.STAR)
-        dress(axes, "x", variable, inches)
+        set_axis(axes, "x", variable, inches)
         if index % columns == 0:
-            dress(axes, "y", result, 1.4)
+            set_axis(axes, "y", result, 1.4)
     grid[0].margins(y=0.08)
     if trial:
         share = 1 / -(-len(inputs) // columns)
@@ -88,7 +88,7 @@ def spread(outputs: Sequence[Variable]) -> Figure:
         bins = int(np.clip(np.sqrt(len(values)), 5, 50))
         counts, edges = np.histogram(values, bins, (low - margin, high + margin))
         axes.stairs(counts, edges, fill=True, facecolor=style.SKY, edgecolor=style.BLUE, lw=0.7)
-        dress(axes, "x", replace(output, bounds=(low - margin, high + margin)))
+        set_axis(axes, "x", replace(output, bounds=(low - margin, high + margin)))
         axes.set_ylabel("Designs")
         axes.locator_params("y", integer=True, nbins=5)
     return figure

@@ -77,7 +77,7 @@ def _variable(axis: plots.Axis) -> Variable:
     return Variable(axis.label, axis.unit, np.array(axis.limits or (), float), axis.log)
 
 
-def _dress(axes: Axes, side: str, axis: plots.Axis, inches: float) -> None:
+def _set_axis(axes: Axes, side: str, axis: plots.Axis, inches: float) -> None:
     own = axes.xaxis if side == "x" else axes.yaxis
     own.set_label_text(label(_variable(axis), inches) + ", not to scale" * bool(axis.knots))
     if axis.log:
@@ -103,8 +103,8 @@ def draw_panel(axes: Axes, panel: plots.Panel, inches: float = 2.8, is_low: bool
         _draw_bars(axes, panel, [it for it in panel.series if it.kind == "bar"])
     if panel.zero_line:
         axes.axhline(0, color=style.GREY if is_low else style.FAINT, linewidth=0.6, zorder=0)
-    _dress(axes, "x", panel.x, inches)
-    _dress(axes, "y", panel.y, 0.8 if is_low else 2.1)
+    _set_axis(axes, "x", panel.x, inches)
+    _set_axis(axes, "y", panel.y, 0.8 if is_low else 2.1)
     if panel.table:
         _draw_table(axes, panel)
     if panel.legend and panel.legend.limits:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 import pvopt_core as pv
 from pvopt_report.figures import style
-from pvopt_report.figures.axes import dress
+from pvopt_report.figures.axes import set_axis
 from pvopt_report.figures.clouds import points, thinned
 from pvopt_report.figures.style import text
 from pvopt_report.variables import Variable
@@ -37,12 +37,12 @@ def draw_history(axes: Axes, run: pv.Run, result: Variable, allowed: Any) -> str
     ):
         points(axes, rows[which] + 1, values[which], color=colour, label=label, zorder=0.9)
     if failed.any():
-        rug: dict[str, Any] = {
+        tick_marks: dict[str, Any] = {
             "transform": axes.get_xaxis_transform(),
             "color": "black",
             "mew": 0.5,
         }
-        axes.plot(rows[failed] + 1, np.full(failed.sum(), 0.02), "|", label="Failed", **rug)
+        axes.plot(rows[failed] + 1, np.full(failed.sum(), 0.02), "|", label="Failed", **tick_marks)
     if run.found:
         best = run.history
         steps = np.append(
@@ -51,7 +51,7 @@ def draw_history(axes: Axes, run: pv.Run, result: Variable, allowed: Any) -> str
         axes.step(steps + 1, best[steps], where="post", color=style.BLUE, label="Best so far")
         axes.plot(run.best.number, result.values[run.best.number - 1], **style.STAR, label="Best")
     _count_axis(axes, "Trial", run.evaluations)
-    dress(axes, "y", result, 2.0)
+    set_axis(axes, "y", result, 2.0)
     axes.margins(y=0.08)
     return note
 
@@ -90,8 +90,8 @@ def pareto(run: pv.Run, objectives: Sequence[Variable], allowed: Any) -> Figure:
             label="Pareto front",
         )
         axes.plot(x.values[front[0]], y.values[front[0]], **style.STAR, label="Reported")
-        dress(axes, "x", x.at(allowed), 2.6 if columns == 1 else 1.7)
-        dress(axes, "y", y.at(allowed), 1.6)
+        set_axis(axes, "x", x.at(allowed), 2.6 if columns == 1 else 1.7)
+        set_axis(axes, "y", y.at(allowed), 1.6)
     style.legend_above(figure, grid[0])
     style.footnote(figure, note)
     return figure
@@ -135,11 +135,11 @@ def convergence(comparison: pv.Comparison, result: Variable) -> Figure:
         shown += [
             bands[1, len(steps) // 20],
             *bands[:, -1],
-        ]  # the first guesses would dwarf the rest
+        ]  # the first guesses are so poor that they would set the scale
     _target(left, comparison)
     low, high = np.sort(sign * np.array([np.nanmin(shown), np.nanmax(shown)]))
     margin = 0.06 * ((high - low) or abs(high) or 1)
-    dress(left, "y", result, 2.2)
+    set_axis(left, "y", result, 2.2)
     left.set(ylim=(low - margin, high + margin), ylabel=text(f"Best {result.label}", 34, 3))
     right.set(ylim=(-3, 103), ylabel="Runs on target (%)")
     for axes in (left, right):
@@ -175,8 +175,10 @@ def boxes(comparison: pv.Comparison, result: Variable) -> Figure:
         jitter = np.random.default_rng(0).uniform(-0.18, 0.18, len(values))
         axes.scatter(index + jitter, values, 6, colour, linewidths=0, zorder=3)
     _target(axes, comparison)
-    dress(axes, "x", Variable("Optimiser", "", None, choices=tuple(comparison.runs)), width - 0.6)
-    dress(axes, "y", result)
+    set_axis(
+        axes, "x", Variable("Optimiser", "", None, choices=tuple(comparison.runs)), width - 0.6
+    )
+    set_axis(axes, "y", result)
     axes.set_ylabel(text(f"Final {result.label}", 34, 3))
     empty = sum(map(len, comparison.runs.values())) - sum(map(len, finals))
     style.footnote(figure, f"{empty} runs found no usable design." * bool(empty))

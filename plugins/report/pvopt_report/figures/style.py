@@ -210,7 +210,7 @@ def legend_above(figure: Figure, *sources: Axes) -> None:
 
 
 def footnote(figure: Figure, words: str) -> None:
-    """Small print that must travel with the figure. It joins the caption too."""
+    """A note that must stay with the figure. It joins the caption too."""
     if words:
         lines = text(words, int(figure.get_figwidth() * 19), lines=6)
         figure.supxlabel(lines, fontsize=6, color=GREY)

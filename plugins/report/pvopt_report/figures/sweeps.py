@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 import pvopt_core as pv
 from pvopt_report import wording
 from pvopt_report.figures import style
-from pvopt_report.figures.axes import colour_bar, dress, label
+from pvopt_report.figures.axes import colour_bar, label, set_axis
 from pvopt_report.figures.style import text
 from pvopt_report.sheets import Sheet
 from pvopt_report.variables import Variable
@@ -20,10 +20,10 @@ MOST_LINES = 8
 _MOST_MARKED = 30
 _MOST_NUMBERED = 16
 _LEAST_SPAN = 2e-3
-"""Of a figure's size. A narrower axis would blow the solver's rounding up into a trend."""
+"""Of a figure's size. A narrower axis would show the solver's rounding errors as a trend."""
 
 
-def _small_print(figure: Figure, sheet: Sheet, rows: Any, held: list[str], more: str = "") -> None:
+def _add_footnote(figure: Figure, sheet: Sheet, rows: Any, held: list[str], more: str = "") -> None:
     failed = np.count_nonzero(np.isnan(sheet.lead.values[rows]))
     impossible = np.count_nonzero(sheet.impossible[rows])
     notes = [
@@ -48,8 +48,8 @@ def _limits(variable: Variable) -> tuple[float, float]:
     return low - lacking / 2, high + lacking / 2
 
 
-def _dress_result(axes: Axes, side: str, result: Variable, inches: float) -> None:
-    dress(axes, side, result, inches)
+def _set_result_axis(axes: Axes, side: str, result: Variable, inches: float) -> None:
+    set_axis(axes, side, result, inches)
     low, high = _limits(result)
     axes.set(**{f"{side}lim": (low - 0.07 * (high - low), high + 0.07 * (high - low))})
 
@@ -71,13 +71,13 @@ def lines(sheet: Sheet, across: str, each: str | None = None) -> Figure:
             name = text(f"{series.show(level)} {series.unit}", 24)
             axes.plot(x.values[own], y.values[own], marker=marker, label=name)
         _cross_out(axes, sheet, rows, x.values, y.values)
-        dress(axes, "x", x, 2.8)
-        _dress_result(axes, "y", y, 1.7)
+        set_axis(axes, "x", x, 2.8)
+        _set_result_axis(axes, "y", y, 1.7)
         axes.grid()
     if each:
         style.legend_above(figure, grid[0])
         figure.legends[0].set_title(text(series.words))
-    _small_print(figure, sheet, rows, held)
+    _add_footnote(figure, sheet, rows, held)
     return figure
 
 
@@ -97,13 +97,13 @@ def ranking(sheet: Sheet, name: str) -> Figure:
         colours = [style.RED] + [style.BLUE] * (len(rows) - 1)
         axes.scatter(output.values[rows], range(len(rows)), 18, colours, zorder=3)
         _cross_out(axes, sheet, rows, output.values[rows], np.arange(len(rows)))
-        _dress_result(axes, "x", output.at(rows), 1.3)
+        _set_result_axis(axes, "x", output.at(rows), 1.3)
         axes.xaxis.set_major_locator(ticker.MaxNLocator(3, steps=[1, 2, 5, 10]))
         axes.grid()
     grid[0].set_yticks(range(len(rows)), [text(choice.show(it), 24) for it in choice.values[rows]])
     grid[0].set(ylim=(len(rows) - 0.4, -0.6), ylabel=label(choice, figure.get_figheight() - 0.6))
     more = f"The best {len(rows)} of {len(every)}." * (len(rows) < len(every))
-    _small_print(figure, sheet, every, held, more)
+    _add_footnote(figure, sheet, every, held, more)
     return figure
 
 
@@ -125,8 +125,8 @@ def contours(sheet: Sheet, across: str, up: str) -> Figure:
     )
     for axes, output in zip(grid, sheet.outputs.values(), strict=True):
         z = output.at(rows)
-        dress(axes, "x", x, 2.1)
-        dress(axes, "y", y, 1.9)
+        set_axis(axes, "x", x, 2.1)
+        set_axis(axes, "y", y, 1.9)
         # Contours are interpolated in the axes' own scale, so that they are smooth on a log axis.
         scaled = [np.log10(it.levels) if it.log else it.levels for it in (x, y)]
         levels = ticker.MaxNLocator(18).tick_values(*_limits(z))
@@ -139,7 +139,7 @@ def contours(sheet: Sheet, across: str, up: str) -> Figure:
         axes.plot(*best, **style.STAR, clip_on=False)
         axes.set(xlim=x.levels[[0, -1]], ylim=y.levels[[0, -1]])
         colour_bar(axes, filled, z)
-    _small_print(figure, sheet, rows, held)
+    _add_footnote(figure, sheet, rows, held)
     return figure
 
 
@@ -148,17 +148,17 @@ def chart(sheet: Sheet, across: str, down: str, outputs: Sequence[str]) -> Figur
     rows, held = sheet.through_best(across, down)
     x, y = (sheet.inputs[name].at(rows).as_choices() for name in (across, down))
     shown = wording.listed([sheet.outputs[name].words for name in outputs])
-    tall = min(0.22 * max(len(y.levels), 6), 6.5)
+    height = min(0.22 * max(len(y.levels), 6), 6.5)
     figure, grid = style.panels(
         f"{shown} for each {x.words} and {y.words}. "
         f"The frame marks the highest {sheet.lead.words}.",
         len(outputs),
-        height=tall + 1.1,
+        height=height + 1.1,
     )
-    wide = 1.9
+    width = 1.9
     if len(outputs) == 1:
-        wide = float(np.clip(0.4 * len(x.levels), 2, 5.2))
-        figure.set_figwidth(wide + 1.8)
+        width = float(np.clip(0.4 * len(x.levels), 2, 5.2))
+        figure.set_figwidth(width + 1.8)
     for axes, name in zip(grid, outputs, strict=True):
         z = sheet.outputs[name].at(rows)
         matrix, (low, high) = _matrix(x, y, z), _limits(z)
@@ -185,9 +185,9 @@ def chart(sheet: Sheet, across: str, down: str, outputs: Sequence[str]) -> Figur
             clip_on=False,
             zorder=3,
         )
-        dress(axes, "x", x, wide)
-        dress(axes, "y", y, tall)
+        set_axis(axes, "x", x, width)
+        set_axis(axes, "y", y, height)
         axes.tick_params(length=0)
         colour_bar(axes, cells, z)
-    _small_print(figure, sheet, rows, held)
+    _add_footnote(figure, sheet, rows, held)
     return figure

@@ -55,8 +55,8 @@ def _simulation(subject: Subject, engine: pv.Engine) -> Iterator[str]:
     )
     stack = _stack(subject, device, varied)
     places = {paths[name].location[0] for name in varied if name in paths}
-    warmth = f" at {printed(device.temperature)} K" * ("temperature" not in places)
-    yield f"The {stack} cell was modelled{warmth} {tool}."
+    temperature = f" at {printed(device.temperature)} K" * ("temperature" not in places)
+    yield f"The {stack} cell was modelled{temperature} {tool}."
     if not device.light.intensity and "light" not in places:
         yield "It was in the dark."
     elif device.light.generation and engine.incident_power:

@@ -62,8 +62,8 @@ def sensitivity(
         )
     )
     found = resolve(device, names)
-    for name in (name for name, it in zip(names, found, strict=True) if it.value is None):
-        raise PvoptError(f'"{name}" has no value in the device. Set one first.')
+    if unset := [name for name, it in zip(names, found, strict=True) if it.value is None]:
+        raise PvoptError(f'"{unset[0]}" has no value in the device. Set one first.')
     designs: Columns = {name: np.array([it.given]) for name, it in zip(names, found, strict=True)}
     slopes = _only(bench_for(simulator, device, names).run(designs, "gradients"), device)[:, 1:]
     steps = np.array([_step(it) for it in found])
