@@ -37,7 +37,7 @@ def plot_of(chart: Chart, panels: Sequence[Panel], remark: str = "", note: str =
     """A chart's panels as a plot. `remark` continues its caption, and `note` its footnote."""
     notes = dict.fromkeys([*(panel.note for panel in panels), note])
     caption = f"{chart.caption}{remark}. {chart.note}".strip()
-    share_y = len(panels) > 1 and all(panel.y == panels[0].y for panel in panels)
+    share_y = len(panels) > 1 and all(it.y == panels[0].y and not it.legend for it in panels)
     return Plot(caption, panels, " ".join(filter(None, notes)), share_y)
 
 
