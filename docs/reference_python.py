@@ -33,9 +33,7 @@ def public(package: str) -> dict[str, Any]:
     checks = [name for name in vars(module) if name.startswith("check_")]
     names = sorted(getattr(module, "__all__", checks), key=lambda name: (name.lower(), name))
     items = {name: getattr(module, name) for name in names}
-    return {
-        name: item for name, item in items.items() if is_function(item) or inspect.isclass(item)
-    }
+    return {name: item for name, item in items.items() if is_described(item)}
 
 
 def summary(item: Any) -> str:
@@ -45,10 +43,9 @@ def summary(item: Any) -> str:
 def name_table(items: dict[str, Any]) -> Iterator[str]:
     rows = []
     for name, item in items.items():
-        arguments = (
-            f"({', '.join(inspect.signature(item).parameters)})" if is_function(item) else ""
-        )
-        rows.append([f"`{name}{arguments}`", summary(item)])
+        if is_function(item):
+            name += f"({', '.join(inspect.signature(item).parameters)})"
+        rows.append([f"`{name}`", summary(item)])
     if rows:
         yield table(["Name", "Summary"], rows)
 
@@ -57,10 +54,8 @@ def function_table(package: str, functions: dict[str, Any]) -> str:
     """Each function with its own parameters. The common ones are explained once, above."""
     rows = []
     for name, function in functions.items():
-        own, parameters = (
-            NOTES.get(package, {}).get(name, {}),
-            inspect.signature(function).parameters,
-        )
+        own = NOTES.get(package, {}).get(name, {})
+        parameters = inspect.signature(function).parameters
         listed = ", ".join(map(shown, parameters.values()))
         meanings = [
             f"`{key}`: {own.get(key, UNEXPLAINED)}."

@@ -1,5 +1,6 @@
 """A simulator that adds outputs to those of another."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -42,7 +43,7 @@ class Wrapper(Backend):
         """The unit of each output that `derive` gives."""
         return {}
 
-    def derive(self, batch: Batch, results: Results) -> dict[str, Floats]:
+    def derive(self, batch: Batch, results: Results) -> Mapping[str, Floats | float]:
         """The new outputs, one number for each design, from the designs and the inner results."""
         return {}
 
