@@ -11,7 +11,8 @@ from reference_python import python_names, table
 
 import pvopt_core as pv
 from pvopt_core.cli import main
-from pvopt_core.device.paths import quantities
+from pvopt_core.device.quantities import Quantity
+from pvopt_core.device.tree import markers
 from pvopt_core.registry import BACKEND_KINDS
 from pvopt_core.study.problems.statement import Robustness, Tolerance
 
@@ -72,7 +73,7 @@ def file_keys() -> Iterator[str]:
         yield inspect.cleandoc(model.__doc__ or "")
         rows = []
         for name, field in model.model_fields.items():
-            quantity = quantities(model)[name]
+            quantity = markers(model, Quantity).get(name)
             words = (
                 re.findall(r"'(\w+)'", str(field.annotation))
                 if "Literal" in str(field.annotation)[:16]

@@ -1,5 +1,6 @@
 """The one way to ask what a simulator can do. Its optional methods are in `protocols.py`."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 
@@ -15,6 +16,8 @@ class Traits:
     """Whether it runs other programs. No stored record can then call it up."""
     checks_detailed_balance: bool = False
     """Whether it gives `Results.warnings` itself, from each design's own absorptance."""
+    features: Collection[str] = ()
+    """The device features that it models beyond format 1, such as `light.total_power`."""
 
 
 def traits(simulator: object) -> Traits:

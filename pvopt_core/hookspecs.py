@@ -58,6 +58,8 @@ class Format:
     marker: str = ""
     """Text in the first lines of such a table. A CSV file or a sheet that has it is offered to
     `reader` with tabs between its cells, and is read as a plain table if that returns None."""
+    features: tuple[str, ...] = ()
+    """The device features that `writer` can write beyond format 1. Any other is refused."""
 
 
 @dataclass(frozen=True)

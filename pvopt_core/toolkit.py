@@ -2,18 +2,23 @@
 
 from pvopt_core.capabilities import supports, traits
 from pvopt_core.device.anchors import moves_tabulated_gap
+from pvopt_core.device.features import features_of, refuse_features
 from pvopt_core.device.junctions import junctions
 from pvopt_core.device.sunlight import lamp_power
 from pvopt_core.files.table_records import curves_path
+from pvopt_core.files.upgrades import FORMAT, upgraded
 from pvopt_core.registry import require
 from pvopt_core.results import RESULT_COLUMNS, is_one_sun, output_label
 from pvopt_core.study.batches.table_file import design_columns, recorded_design
+from pvopt_core.study.simulation.bench import require_features
 from pvopt_core.study.simulation.stand_ins import physics_with, recorded_physics, stand_in
 
 __all__ = [
+    "FORMAT",
     "RESULT_COLUMNS",
     "curves_path",
     "design_columns",
+    "features_of",
     "is_one_sun",
     "junctions",
     "lamp_power",
@@ -22,8 +27,11 @@ __all__ = [
     "physics_with",
     "recorded_design",
     "recorded_physics",
+    "refuse_features",
     "require",
+    "require_features",
     "stand_in",
     "supports",
     "traits",
+    "upgraded",
 ]

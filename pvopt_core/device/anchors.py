@@ -2,11 +2,15 @@
 
 from collections.abc import Iterable
 
-from pvopt_core.device.grading import DepthTable, Graded, Mix, Ramp, value_at
+import numpy as np
+
+from pvopt_core.device.grading import DepthTable, Graded, Mix, Ramp, knots, value_at
 from pvopt_core.device.layers import Layer
 from pvopt_core.device.light import SpectralTable
 from pvopt_core.device.paths import Location, Parameter
 from pvopt_core.device.stack import Device
+
+_ROUNDING = 1e-9  # eV
 
 
 def moves_gap(layer: Layer, field: object) -> bool:
@@ -37,6 +41,27 @@ def table_gap(layer: Layer, field: str) -> Graded:
     if isinstance(y, DepthTable):
         return DepthTable(depth=y.depth, value=tuple(value_at(gap, 0.0, it) for it in y.value))
     return float(value_at(gap, 0.0, y))
+
+
+def all_anchors(device: Device) -> dict[Location, Graded]:
+    """The gap at which each absorption table of the device holds."""
+    return anchors(device, [("layers", index, "band_gap") for index in range(len(device.layers))])
+
+
+def has_left_gap(layer: Layer, field: str) -> bool:
+    """Whether a layer's gap differs from the one at which the table in `field` holds."""
+    stated = getattr(layer, field).band_gap
+    if stated is None:
+        return False
+    y = layer.composition
+    if layer.absorption_b is not None and any(
+        isinstance(it, Mix) for it in (stated, layer.band_gap)
+    ):
+        y = 0.0 if field == "absorption" else 1.0  # each table is that of a pure material
+    return not all(
+        np.all(np.abs(value_at(stated, depth, y) - value_at(layer.band_gap, depth, y)) < _ROUNDING)
+        for depth in knots(stated, layer.band_gap, y)
+    )
 
 
 def anchors(device: Device, changing: Iterable[Location]) -> dict[Location, Graded]:

@@ -1,19 +1,19 @@
 """What makes a device impossible. The same checks serve one device and a batch of designs."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from pydantic import BaseModel
 
+from pvopt_core.device.defects import Interface
 from pvopt_core.device.grading import knots
 from pvopt_core.device.layers import Layer
 from pvopt_core.device.levels import BOLTZMANN, Bands, bands_at, bulk_level, interface_level
-from pvopt_core.device.paths import Parameter, walk
-
-if TYPE_CHECKING:
-    from pvopt_core.device.stack import Device
+from pvopt_core.device.light import Light
+from pvopt_core.device.tree import Parameter
 
 Pick = Callable[[Any], float]
 Check = tuple[Any, Callable[[Pick], str]]
@@ -28,7 +28,20 @@ LEVEL_FIELDS = {
 _ROUNDING = 1e-9  # eV
 
 
-def range_checks(device: "Device", found: Iterable[Parameter]) -> Iterator[Check]:
+class Stack(Protocol):
+    """What the checks read of a device. `Device` runs them, so they cannot import it."""
+
+    @property
+    def temperature(self) -> float: ...
+    @property
+    def light(self) -> Light: ...
+    @property
+    def layers(self) -> tuple[Layer, ...]: ...
+    @property
+    def interfaces(self) -> dict[str, Interface]: ...
+
+
+def range_checks(device: Stack, found: Iterable[Parameter]) -> Iterator[Check]:
     """Each parameter lies in its allowed range."""
     for parameter in found:
         value: Any = parameter.value
@@ -43,7 +56,7 @@ def range_checks(device: "Device", found: Iterable[Parameter]) -> Iterator[Check
             yield parameter.quantity.allows(value), wording
 
 
-def place_of(device: "Device", parameter: Parameter) -> str:
+def place_of(device: Stack, parameter: Parameter) -> str:
     """A parameter's name in a message."""
     kind, *rest = parameter.location
     if kind not in ("layers", "interfaces"):
@@ -52,7 +65,7 @@ def place_of(device: "Device", parameter: Parameter) -> str:
     return f'{str(kind)[:-1]} "{name}": {parameter.path[len(name) + 1 :]}'
 
 
-def joint_checks(device: "Device") -> Iterator[Check]:
+def joint_checks(device: Stack) -> Iterator[Check]:
     """Every trap lies in a gap, and some light passes the cut-offs."""
 
     def bands(layer: Layer, depth: float) -> Bands:
@@ -88,9 +101,12 @@ def _inside(place: str, level: Any, ev: Any, ec: Any) -> Check:
     )
 
 
-def first_fault(device: "Device") -> str:
-    """Why one device is impossible; empty if it is not."""
-    for checks in (range_checks(device, walk(device)), joint_checks(device)):
+def first_fault(device: Stack, parameters: list[Parameter]) -> str:
+    """Why one device, which has these parameters, is impossible; empty if it is not."""
+    path, count = Counter(it.path for it in parameters).most_common(1)[0]
+    if count > 1:
+        return f'two parts have the same name, so "{path}" is ambiguous'
+    for checks in (range_checks(device, parameters), joint_checks(device)):
         for passes, wording in checks:
             if not passes:
                 return wording(float)

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from pvopt_core.device.defects import Defect
 from pvopt_core.device.grading import Graded, Mix
 from pvopt_core.device.light import Absorption, Reflectance, SqrtAbsorption
+from pvopt_core.device.markers import Label
 from pvopt_core.device.quantities import DENSITY, FRACTION, VELOCITY, Number, Quantity
 from pvopt_core.schema import Frozen
 
@@ -20,10 +21,10 @@ class Layer(Frozen):
     """One semiconductor layer. Its properties are given at 300 K."""
 
     name: str = Field(min_length=1, max_length=200, description="Parameter paths begin with it")
-    material_name: str | None = Field(
+    material_name: Annotated[str | None, Label()] = Field(
         None, max_length=200, description="What it is made of, if `name` does not say. A label only"
     )
-    shown_as: str | None = Field(
+    shown_as: Annotated[str | None, Label()] = Field(
         None, max_length=200, description="Replaces `name` in results, after a change of material"
     )
     thickness: Annotated[Number, Quantity("µm", 1e-4, 1e4, positive=True)]
@@ -76,7 +77,7 @@ class Layer(Frozen):
 class Contact(Frozen):
     """A metal contact."""
 
-    metal_name: str | None = Field(
+    metal_name: Annotated[str | None, Label()] = Field(
         None, max_length=200, description="The metal that gave the work function. A label only"
     )
     work_function: Annotated[Number | None, Quantity("eV", high=12, positive=True)] = Field(

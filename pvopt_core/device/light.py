@@ -7,8 +7,12 @@ import numpy as np
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from pvopt_core.device.grading import Graded, Series, check_series
+from pvopt_core.device.markers import Feature
 from pvopt_core.device.quantities import FRACTION, Number, Quantity
 from pvopt_core.schema import Frozen
+
+TABLE_GAP = "layers.absorption.band_gap"
+"""The feature of an absorption table that holds at another gap than its layer has."""
 
 
 class Spectrum(Frozen):
@@ -32,7 +36,7 @@ class SpectralTable(Frozen):
     name: str = ""
     wavelength: Series
     value: Series
-    band_gap: Graded | None = Field(
+    band_gap: Annotated[Graded | None, Feature(TABLE_GAP)] = Field(
         None,
         description="The gap [eV] at which an absorption table holds; by default the layer's. "
         "Under `drift` the table moves in energy as the layer's gap departs from it",

@@ -3,93 +3,18 @@
 import difflib
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
-import numpy as np
 from pydantic import BaseModel
 
-from pvopt_core.device.grading import Mix, Ramp
-from pvopt_core.device.quantities import Quantity
+from pvopt_core.device.stack import Device
 from pvopt_core.device.symbols import spelt_out
+from pvopt_core.device.tree import Location, Parameter, walk
 from pvopt_core.errors import PvoptError, did_you_mean
 
-if TYPE_CHECKING:
-    from pvopt_core.device.stack import Device
 
-Location = tuple[str | int, ...]
-
-
-@dataclass(frozen=True)
-class Parameter:
-    """One number in a device. `value` is None where the device leaves it to a default rule."""
-
-    path: str
-    location: Location
-    """The attribute names, indices and keys that lead to it from the device."""
-    quantity: Quantity
-    value: Any
-    scale: float = 1.0
-    reciprocal: bool = False
-    conflicts: tuple[str, ...] = ()
-    lapsed: bool = False
-
-    @property
-    def unit(self) -> str:
-        """The unit of values given under this name; unknown for an alias that converts them."""
-        return self.quantity.unit if self.scale == 1 and not self.reciprocal else ""
-
-    def native(self, given: Any) -> Any:
-        """The device's own value for one given under this name, which may be an alias."""
-        if self.reciprocal:
-            return self.scale / np.maximum(np.abs(given), 1e-30) * np.where(given < 0, -1, 1)
-        return self.scale * given
-
-    def slope(self, given: Any) -> Any:
-        """d(native)/d(given)."""
-        return (
-            -(self.native(given) ** 2) / self.scale if self.reciprocal else self.scale + 0 * given
-        )
-
-    @property
-    def given(self) -> float | None:
-        """The present value as it would be given under this name."""
-        if self.value is None:
-            return None
-        return float(self.scale / self.value if self.reciprocal else self.value / self.scale)
-
-
-@cache
-def quantities(model: type[BaseModel]) -> dict[str, Quantity | None]:
-    """The unit and range of each field of a model, if it is a number."""
-    return {
-        name: next((item for item in field.metadata if isinstance(item, Quantity)), None)
-        for name, field in model.model_fields.items()
-    }
-
-
-def walk(model: BaseModel, prefix: str = "", at: Location = ()) -> Iterator[Parameter]:
-    """Every field under `model` that has a unit. A tabulated one has its table as `value`."""
-    for name, quantity in quantities(type(model)).items():
-        value, here = getattr(model, name), (*at, name)
-        if quantity and isinstance(value, Mix | Ramp):
-            for end, number in value:
-                yield Parameter(f"{prefix}{name}.{end}", (*here, end), quantity, number)
-        elif quantity:
-            yield Parameter(prefix + name, here, quantity, value)
-        elif isinstance(value, BaseModel):
-            yield from walk(value, f"{prefix}{name}.", here)
-        elif name == "interfaces":
-            for key, interface in value.items():
-                yield from walk(interface, f"{key}.", (*here, key))
-        elif name in ("layers", "defects"):
-            for index, item in enumerate(value):
-                label = item.name if name == "layers" else f"{prefix}defect{index + 1}"
-                yield from walk(item, f"{label}.", (*here, index))
-
-
-def parameters(device: "Device") -> dict[str, Parameter]:
+def parameters(device: Device) -> dict[str, Parameter]:
     """Every number of the device, by its path."""
     return {found.path: found for found in walk(device) if not isinstance(found.value, BaseModel)}
 
@@ -97,7 +22,7 @@ def parameters(device: "Device") -> dict[str, Parameter]:
 class Paths:
     """Looks up a device's parameters by path, shorthand or alias, in any letter case."""
 
-    def __init__(self, device: "Device") -> None:
+    def __init__(self, device: Device) -> None:
         self.device = device
         self._owners: dict[str, Any] = {layer.name: layer for layer in device.layers}
         self._owners |= device.interfaces

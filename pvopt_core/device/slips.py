@@ -14,9 +14,9 @@ from pydantic import BaseModel
 
 from pvopt_core.device.checks import Check, Pick, place_of
 from pvopt_core.device.light import Light
-from pvopt_core.device.paths import Parameter, walk
 from pvopt_core.device.stack import Device
 from pvopt_core.device.sunlight import spectrum_power, standard_spectrum
+from pvopt_core.device.tree import Parameter, walk
 from pvopt_core.errors import PvoptError
 
 _LEAST_DENSITY = 1e6  # cm⁻³ or cm⁻²: far below that of the purest crystal

@@ -10,7 +10,9 @@ from pvopt_core.device.checks import first_fault
 from pvopt_core.device.defects import Interface
 from pvopt_core.device.layers import Contact, Layer
 from pvopt_core.device.light import Light
+from pvopt_core.device.markers import Label
 from pvopt_core.device.quantities import Number, Quantity
+from pvopt_core.device.tree import walk
 from pvopt_core.errors import did_you_mean
 from pvopt_core.schema import Frozen
 
@@ -46,7 +48,9 @@ class Device(Frozen):
     """A solar cell. Layers are listed from the front, the side that is normally lit."""
 
     name: str = Field("cell", max_length=500)
-    description: str = Field("", description="What the cell is, and where its values come from")
+    description: Annotated[str, Label()] = Field(
+        "", description="What the cell is, and where its values come from"
+    )
     temperature: Annotated[Number, Quantity("K", 20, 1000, positive=True)] = 300.0
     series_resistance: Annotated[Number, Quantity("Ω cm²", 0)] = 0.0
     shunt_resistance: Annotated[Number | None, Quantity("Ω cm²", positive=True)] = Field(
@@ -77,7 +81,7 @@ class Device(Frozen):
             raise ValueError(f'interface "{name}" does not join two neighbouring layers.{hint}')
         complete = {name: self.interfaces.get(name, Interface()) for name in names}
         object.__setattr__(self, "interfaces", complete)
-        if fault := first_fault(self):
+        if fault := first_fault(self, list(walk(self))):
             raise ValueError(fault)
         return self
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import tomli_w
 from pydantic import BaseModel
 
-from pvopt_core.device.paths import quantities
-from pvopt_core.device.stack import Device
+from pvopt_core.device.markers import Label
+from pvopt_core.device.quantities import Quantity
+from pvopt_core.device.stack import Device, Source
+from pvopt_core.device.tree import default_of, markers, members
+from pvopt_core.files.upgrades import FORMAT
 
-DEVICE_FORMAT = 2
 _COMMENT_COLUMN = 34
-_LABELS = ("material_name", "shown_as", "metal_name")
-"""These change no number, so they are never offered to be filled in."""
 
 
 def toml_key(name: str) -> str:
@@ -28,7 +28,7 @@ def toml_number(value: float) -> str:
 
 def device_toml(device: Device, *, show_unset: bool = False) -> str:
     """The device's file. With `show_unset`, optional fields appear as comments to fill in."""
-    return "\n".join([f"format = {DEVICE_FORMAT}", *_table(device, "", show_unset)]) + "\n"
+    return "\n".join([f"format = {FORMAT}", *_table(device, "", show_unset)]) + "\n"
 
 
 def _table(model: BaseModel, prefix: str, show_unset: bool) -> Iterator[str]:
@@ -36,17 +36,18 @@ def _table(model: BaseModel, prefix: str, show_unset: bool) -> Iterator[str]:
     sections: list[tuple[str, str, BaseModel]] = []
     for name, field in type(model).model_fields.items():
         value, key = getattr(model, name), prefix + name
-        if name == "source":
+        is_empty = isinstance(value, tuple | dict) and not value
+        if isinstance(value, Source) or (is_empty and value == default_of(field)):
             continue
         if isinstance(value, BaseModel):
             sections.append((f"[{key}]", key, value))
-        elif name in ("layers", "defects"):
+        elif members(value) and isinstance(value, tuple):
             sections += [(f"[[{key}]]", key, item) for item in value]
-        elif name == "interfaces":
-            keys = {f"{key}.{toml_key(between)}": item for between, item in value.items()}
+        elif members(value):
+            keys = {f"{key}.{toml_key(own)}": item for own, item in value.items()}
             sections += [(f"[{path}]", path, item) for path, item in keys.items()]
-        elif value is not None or (show_unset and name not in _LABELS):
-            quantity = quantities(type(model))[name]
+        elif value is not None or (show_unset and name not in markers(type(model), Label)):
+            quantity = markers(type(model), Quantity).get(name)
             remarks = [quantity and quantity.unit, show_unset and field.description]
             comment = ". ".join(remark for remark in remarks if remark)
             line = _assignment(name, value)

@@ -15,11 +15,12 @@ from typing import Any
 from pydantic_core import to_json
 
 from pvopt_core import __version__
+from pvopt_core.device.markers import Label
 from pvopt_core.device.stack import Device
+from pvopt_core.device.tree import markers, members
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.files.locks import FOLDER_LOCK, exclusive
 from pvopt_core.files.stored import (
-    RECORD_FORMAT,
     SETTINGS_DIGEST,
     Record,
     read_json,
@@ -27,23 +28,24 @@ from pvopt_core.files.stored import (
     write_json,
 )
 from pvopt_core.files.table_records import DIGESTS, record_beside
+from pvopt_core.files.upgrades import FORMAT
 from pvopt_core.files.writing import WriteError, new_folder, refuse_used
 from pvopt_core.registry import describe
 from pvopt_core.schema import Model
+from pvopt_core.study.loading.changes import Catalog
 from pvopt_core.study.problems.problem import Problem
 from pvopt_core.study.simulation.bench import Bench
 
 _ALWAYS_USED = ("numpy", "numba", "llvmlite")
 _OPTIONAL = ("scipy", "optuna", "nevergrad", "pyswarms", "torch")
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_LABELS = ("description", "material_name", "shown_as", "metal_name")
-_INCIDENTAL = ("versions", "source", *_LABELS)
+_INCIDENTAL = ("versions", "source", "description")
 
 
 def make_record(kind: str, bench: Bench, **settings: Any) -> Record:
     """Everything that a study's results depend on, as plain data."""
     record = {
-        "format": RECORD_FORMAT,
+        "format": FORMAT,
         "kind": kind,
         "engine": asdict(bench.engine()),
         "simulator": describe("simulator", bench.simulator),
@@ -95,16 +97,32 @@ def check_same(recorded: Record, wanted: Record) -> None:
     _compare(before, now, "")
 
 
+class _Models(Model):
+    """The parts of a record that hold devices or layers."""
+
+    problem: Problem | None = None
+    device: Device | None = None
+    catalog: Catalog | None = None
+
+
 def _settings(record: Record) -> Record:
-    """A record as this release would write it, with defaults for fields that have been added."""
+    """A record with defaults for fields that have been added since, and without labels."""
     derived = ("format", "outputs", DIGESTS, SETTINGS_DIGEST)
     settings = {key: value for key, value in record.items() if key not in derived}
-    models: dict[str, type[Model]] = {"problem": Problem, "device": Device}
-    for key, model in models.items():
-        if settings.get(key) is not None:
-            with located(f"cannot resume: its {key}"):
-                settings[key] = json.loads(to_json(model.parse(settings[key])))
-    return settings
+    with located("cannot resume"):
+        models = _Models.parse({key: record.get(key) for key in _Models.model_fields})
+    parsed: Record = json.loads(to_json(_unlabelled(models)))
+    return settings | parsed
+
+
+def _unlabelled(value: Any) -> Any:
+    """Models as dicts, without the fields that change no result."""
+    if isinstance(value, Model):
+        labels = markers(type(value), Label)
+        return {name: _unlabelled(it) for name, it in value if name not in labels}
+    if isinstance(value, dict):
+        return {key: _unlabelled(it) for key, it in value.items()}
+    return [_unlabelled(it) for it in value] if members(value) else value
 
 
 def _compare(recorded: Any, wanted: Any, place: str) -> None:

@@ -46,6 +46,7 @@ class DriftSimulator(pv.Backend):
     chunk_size: ClassVar[int] = 2048
     parallel: ClassVar[bool] = True
     checks_detailed_balance: ClassVar[bool] = True
+    features: ClassVar[tuple[str, ...]] = ("light.total_power", "layers.absorption.band_gap")
 
     def engine(self, device: pv.Device) -> pv.Engine:
         """Name the solver and the light."""

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 import pvopt_core as pv
 from pvopt_scaps import vocabulary as scaps
+from pvopt_scaps.plugin import FEATURES
 
 MAX_LAYERS, MAX_BULK_DEFECTS, MAX_INTERFACE_DEFECTS = 7, 7, 3
 
 
 def check_expressible(device: pv.Device) -> None:
     """Raise, naming the first feature of `device` that a SCAPS definition cannot hold."""
+    pv.toolkit.refuse_features(device, FEATURES, "SCAPS")
     for feature in _inexpressible(device):
         raise pv.PvoptError(f"SCAPS cannot express {feature}.")
 

@@ -2,6 +2,9 @@
 
 import pvopt_core as pv
 
+FEATURES = ("light.total_power", "layers.absorption.band_gap")
+"""What the writer and `scaps-exe` handle beyond format 1, with a warning where SCAPS differs."""
+
 
 @pv.hookimpl
 def pvopt_simulators() -> list[pv.Component]:
@@ -14,8 +17,15 @@ def pvopt_formats() -> list[pv.Format]:
     reader, writer = "pvopt_scaps:read_device", "pvopt_scaps:write_device"
     result = "pvopt_scaps.results:read_result"
     return [
-        pv.Format(".def", "a SCAPS definition", "device", reader, writer),
-        pv.Format(".scaps", "a SCAPS definition with its settings", "device", reader, writer),
+        pv.Format(".def", "a SCAPS definition", "device", reader, writer, features=FEATURES),
+        pv.Format(
+            ".scaps",
+            "a SCAPS definition with its settings",
+            "device",
+            reader,
+            writer,
+            features=FEATURES,
+        ),
         pv.Format(".material", "a SCAPS material", "material", "pvopt_scaps:read_material"),
         pv.Format(".spe", "a SCAPS spectrum", "spectrum", "pvopt_scaps:read_spectrum"),
         pv.Format(".abs", "a SCAPS absorption table", "absorption", "pvopt_scaps:read_absorption"),

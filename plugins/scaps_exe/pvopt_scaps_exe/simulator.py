@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field, field_validator
 
 import pvopt_core as pv
+from pvopt_scaps.plugin import FEATURES
 from pvopt_scaps.side_files import SPECTRUM
 from pvopt_scaps.simulator import ScapsSimulator
 from pvopt_scaps.vocabulary import HOME_VARIABLE, STANDARD_SPECTRUM
@@ -28,6 +29,7 @@ class ScapsProgram(pv.Backend):
 
     chunk_size: ClassVar[int] = 32
     starts_programs: ClassVar[bool] = True
+    features: ClassVar[tuple[str, ...]] = FEATURES
 
     home: Path = Field(
         default_factory=lambda: os.environ.get(HOME_VARIABLE, ""),

@@ -13,9 +13,8 @@ from pvopt_core.device.symbols import (
     LAYER_SYMBOLS,
     field_of,
 )
-from pvopt_core.device.toml import DEVICE_FORMAT
 from pvopt_core.errors import PvoptError, located
-from pvopt_core.files.stored import check_format
+from pvopt_core.files.upgrades import upgraded
 from pvopt_core.registry import plugins
 from pvopt_core.schema import plain_key
 from pvopt_core.study.loading.files import (
@@ -35,8 +34,7 @@ def device_from_data(
 
     One that a study `stored` is not checked for typing slips.
     """
-    data = _spelt_out(data, DEVICE_SYMBOLS)
-    check_format(data, DEVICE_FORMAT)
+    data = upgraded("device", _spelt_out(data, DEVICE_SYMBOLS))
     if "vary" in data:
         raise PvoptError("is a problem, but a device is needed here.")
     if isinstance(data.get("layers"), list):

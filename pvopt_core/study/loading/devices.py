@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pvopt_core.device.features import refuse_features
 from pvopt_core.device.light import Spectrum
 from pvopt_core.device.paths import Paths, substituted
 from pvopt_core.device.slips import refuse_slips
@@ -124,5 +125,7 @@ def save_device(device: DeviceLike, path: str | Path, *, overwrite: bool = False
     if found is None or found.writer is None:
         writable = [it.name for it in plugins().records("format") if it.writer]
         raise PvoptError(f"{path}: a device is written as {' or '.join(['.toml', *writable])}.")
+    with located(path):
+        refuse_features(device, found.features, f"the {found.name} format")
     load_target(found.writer)(device, path, overwrite)
     return None

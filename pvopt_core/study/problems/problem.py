@@ -13,8 +13,9 @@ from pvopt_core.device.paths import Paths
 from pvopt_core.device.slips import refuse_slip_values
 from pvopt_core.device.stack import Device
 from pvopt_core.errors import PvoptError, located
-from pvopt_core.files.stored import check_format, read_json
+from pvopt_core.files.stored import read_json
 from pvopt_core.files.text import parse_number, read_toml
+from pvopt_core.files.upgrades import FORMAT, upgraded
 from pvopt_core.protocols import Domain
 from pvopt_core.study.loading.changes import look_up, structure_location, under_swap
 from pvopt_core.study.loading.device_data import device_from_data
@@ -23,8 +24,6 @@ from pvopt_core.study.problems.goals import Goals
 from pvopt_core.study.problems.space import Choice, Range, typed_bounds
 from pvopt_core.study.problems.statement import Statement, Tolerance
 from pvopt_core.study.simulation.outputs import declared_outputs
-
-PROBLEM_FORMAT = 2
 
 
 class Problem(Statement):
@@ -81,8 +80,7 @@ def load_problem(
             raise PvoptError(f"{path}: a problem is a .toml file. `pvopt init {path}` writes one.")
         data, folder = {"name": path.stem} | read_toml(path), path.parent
     with located(label):
-        data = {key.lower(): value for key, value in data.items()}
-        check_format(data, PROBLEM_FORMAT)
+        data = upgraded("problem", {key.lower(): value for key, value in data.items()})
         if "layers" in data:
             raise PvoptError(
                 f"is a device, but a problem is needed. `pvopt init {label}` writes one."
@@ -101,7 +99,7 @@ def load_problem(
             }
         else:
             if isinstance(device, Mapping):
-                device = device_from_data(device, folder)
+                device = device_from_data({**device, "format": FORMAT}, folder)
             elif not isinstance(device, Device):
                 device = locate(str(device), "device", folder)
             data["device"] = load_device(

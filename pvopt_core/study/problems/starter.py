@@ -5,12 +5,13 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from pvopt_core.device.anchors import anchors
+from pvopt_core.device.anchors import all_anchors
 from pvopt_core.device.grading import value_at
 from pvopt_core.device.paths import Paths, substituted
 from pvopt_core.device.stack import Device
 from pvopt_core.device.toml import device_toml, toml_key, toml_number
 from pvopt_core.errors import PvoptError
+from pvopt_core.files.upgrades import FORMAT
 from pvopt_core.files.writing import refuse_overwrite, write_text
 from pvopt_core.registry import plugins
 from pvopt_core.study.loading.device_data import device_from_data
@@ -19,7 +20,6 @@ from pvopt_core.study.loading.devices import (
     load_device,
 )
 from pvopt_core.study.loading.files import load_material
-from pvopt_core.study.problems.problem import PROBLEM_FORMAT
 
 _INTERFACE_DENSITY = 1e14  # cm⁻², which is 100 cm/s at the default cross-section
 
@@ -103,14 +103,13 @@ def init(
     device_file, problem_file = Path(out, "device.toml"), Path(out, "problem.toml")
     for path in (device_file, problem_file):
         refuse_overwrite(path, overwrite)
-    gaps = [("layers", index, "band_gap") for index in range(len(cell.layers))]
-    cell = substituted(cell, anchors(cell, gaps))  # so that tables follow edits of the file too
+    cell = substituted(cell, all_anchors(cell))  # so that tables follow edits of the file too
     thick = [
         it for it in cell.layers if it.thickness >= 0.25 * max(it.thickness for it in cell.layers)
     ]
     absorber = min(thick, key=lambda it: value_at(it.band_gap, 0.5, it.composition)).name
     problem = _PROBLEM.format(
-        version=PROBLEM_FORMAT,
+        version=FORMAT,
         vary="\n".join(_suggested_ranges(cell, absorber)),
         material=toml_key(f"{cell.layers[min(1, len(cell.layers) - 1)].name}.material"),
         thickness=toml_key(f"{absorber}.thickness"),

@@ -11,12 +11,13 @@ from pvopt_core.arrays import Columns, Floats
 from pvopt_core.capabilities import supports, traits
 from pvopt_core.device.anchors import moves_gap
 from pvopt_core.device.batch import Batch
+from pvopt_core.device.features import features_of, refuse_features
 from pvopt_core.device.paths import Parameter, Paths
 from pvopt_core.device.stack import Device
 from pvopt_core.device.sunlight import lamp_power
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.protocols import Simulator
-from pvopt_core.registry import require
+from pvopt_core.registry import describe, require
 from pvopt_core.results import FIGURES, Engine, Results
 from pvopt_core.study.loading.changes import (
     Catalog,
@@ -31,6 +32,14 @@ from pvopt_core.study.simulation.outputs import checked, declared_outputs
 
 SimulatorLike = str | Simulator | Any | None
 """A simulator's name, a `Simulator` or `Emulator`, or None for the default."""
+
+
+def require_features(simulator: object, device: Device) -> None:
+    """Refuse a device that uses a feature which the simulator does not declare."""
+    is_learned = supports(simulator, "emulate")  # it is checked against its own device instead
+    if not is_learned and features_of(device).keys() - traits(simulator).features:
+        name = describe("simulator", simulator)["name"]
+        refuse_features(device, traits(simulator).features, f'the simulator "{name}"')
 
 
 @dataclass(frozen=True)
@@ -62,6 +71,7 @@ class Bench:
         found = [] if self.named else resolve(device, self.numeric)
         unset = {name for name, it in zip(self.numeric, found, strict=False) if it.value is None}
         self._optional = [name for name in self.numeric if self.named or name in unset]
+        self._require_features(device, tuple(found))
 
     def engine(self) -> Engine:
         """What computes the designs."""
@@ -192,8 +202,13 @@ class Bench:
             empty = dict(zip(self._optional, key[len(self.named) :], strict=True))
             names = [name for name in self.numeric if not empty.get(name)]
             parameters = tuple(resolve(device, names, chosen))
+            self._require_features(device, parameters)
             self._variants[key] = _Variant(device, names, parameters)
         return self._variants[key]
+
+    def _require_features(self, device: Device, parameters: tuple[Parameter, ...]) -> None:
+        unknown = np.full((1, len(parameters)), np.nan)  # a varied field may take any value
+        require_features(self.simulator, Batch(device, parameters, unknown).view)
 
     @staticmethod
     def _batch(variant: _Variant, designs: Columns, rows: Any) -> Batch:

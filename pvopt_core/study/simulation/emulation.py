@@ -9,8 +9,10 @@ import numpy as np
 
 from pvopt_core.arrays import Columns
 from pvopt_core.capabilities import traits
+from pvopt_core.device.anchors import all_anchors
 from pvopt_core.device.paths import Location, Paths, substituted
 from pvopt_core.device.stack import Device
+from pvopt_core.device.tree import labels
 from pvopt_core.errors import PvoptError, did_you_mean
 from pvopt_core.protocols import Emulator
 from pvopt_core.registry import require
@@ -23,7 +25,6 @@ from pvopt_core.study.simulation.stand_ins import recorded_physics
 _ROUNDING = 1e-9
 _LEAST_CHUNK = 4096
 _GREATEST_FIGURES = np.array([100.0, np.inf, np.inf, 100.0])
-_LABELS = {"description", "material_name", "shown_as", "metal_name"}
 
 
 def outside(name: str, trained: Mapping[str, Any], values: Any) -> dict[int, str]:
@@ -43,16 +44,8 @@ def outside(name: str, trained: Mapping[str, Any], values: Any) -> dict[int, str
 
 def _physics(device: Device, free: dict[Location, Any]) -> Any:
     """A device as plain data, without its labels and with the `free` parameters made equal."""
-    levelled = substituted(device, free)
-    return _unlabelled(levelled.model_dump(warnings=False, exclude={"name", "source"}))
-
-
-def _unlabelled(data: Any) -> Any:
-    if isinstance(data, dict):
-        unused = {*_LABELS, "band_gap"} if "wavelength" in data else _LABELS  # a table's anchor
-        return {key: _unlabelled(it) for key, it in data.items() if key not in unused}
-    is_of_models = isinstance(data, tuple) and isinstance(next(iter(data), None), dict)
-    return [_unlabelled(it) for it in data] if is_of_models else data
+    same = all_anchors(device) | {it.location: None for it in labels(device)} | free
+    return substituted(device, same).model_dump(warnings=False, exclude={"name", "source"})
 
 
 class EmulatedBench(Bench):

@@ -12,7 +12,7 @@ from pvopt_core.errors import PvoptError
 from pvopt_core.registry import create
 from pvopt_core.results import Engine, Figures, RadiativeLimit
 from pvopt_core.study.loading.devices import DeviceLike, load_device
-from pvopt_core.study.simulation.bench import SimulatorLike
+from pvopt_core.study.simulation.bench import SimulatorLike, require_features
 from pvopt_core.study.simulation.diagnosis import diagnose
 from pvopt_core.study.simulation.one_device import simulate
 from pvopt_core.study.simulation.outputs import declared_outputs
@@ -50,6 +50,7 @@ def summarize(
     # Junctions in series share the voltage, so the limit of one diode is not theirs.
     if len(junctions(device)) < 3:
         with suppress(PvoptError):  # a stand-in may not model this device
+            require_features(physics, device)
             limit = physics.radiative_limit(device)
     warnings = [f"{it[0].upper()}{it[1:]}." for it in _warnings(device, figures, limit, physics)]
     author = physics_with(simulator, "simulate")  # a learned model assumes what its teacher did
@@ -71,4 +72,5 @@ def _warnings(
     least = max(_LOW_PCE, _LOW_SHARE * limit.pce if limit else 0.0)
     if device.light.intensity and figures.pce < least and supports(physics, "losses"):
         with suppress(PvoptError):  # a cell so odd that its profile cannot be solved
+            require_features(physics, device)
             yield f"this cell gives next to nothing: {diagnose(device, figures.pce, physics)}"
