@@ -106,7 +106,7 @@ class Solver:
         pending, scale, scales = np.arange(count), 1, np.ones(count)
         found = fine = coarse = self._solve_on_meshes(pending, scales, request)
         while True:
-            if scale <= 2:  # these two differ in kind, and could agree by chance
+            if scale <= 2:  # meshes 1 and 2 are placed differently, and could agree by chance
                 coarse = self._solve_on_meshes(pending, scales[pending], first, halved=True)
             finest = 2 * scale > max(_FINEST_SCALE / self._refinement, 2)
             disagree = ~_agree(fine, coarse, _FINEST_FACTOR if finest else 1)
@@ -185,7 +185,7 @@ class Solver:
 def _agree(fine: pv.Floats, coarse: pv.Floats, least_factor: float) -> Any:
     """Which designs have figures on both meshes that are close enough to trust the finer.
 
-    Errors fall as the square of the spacing, so the finer's is a third of the difference.
+    Errors fall as the square of the spacing, so that of the finer is a third of the difference.
     """
     factor = _LOW_PCE_FACTORS[np.searchsorted(LOW_PCE, np.maximum(fine[:, 1], coarse[:, 1]))]
     with np.errstate(all="ignore"):

@@ -69,7 +69,7 @@ class Program:
             return None if routine.__name__.startswith("_") else _symbol("core", routine)
 
         def build() -> bytes:
-            log.info("compiling the solver: 10 to 30 seconds, this once")
+            log.info("compiling the solver: 5 to 20 seconds, this once")
             return _compile(self._core, lambda routine: None, exported)
 
         sources = [*self._sources(), *Path(__file__).parent.glob("*.py")]

@@ -56,9 +56,7 @@ def _set_nodes(cell: Pointer[Cell], first: int, last: int, material: Pointer[Mat
     band_n = log(cb_dos) + material.affinity / kt
     band_p = log(vb_dos) - (material.affinity + material.gap) / kt
     intrinsic_squared = exp(band_n + band_p)
-    diffusivity_per_mobility = kt * exp(
-        material.mobility_exponent * log(cell.conditions.relative_temperature)
-    )
+    mobility_factor = exp(material.mobility_exponent * log(cell.conditions.relative_temperature))
     permittivity = material.permittivity * VACUUM_PERMITTIVITY * kt / cell.conditions.charge
     for i in range(first, last + 1):
         node, details = cell.nodes[i], cell.details[i]
@@ -66,8 +64,8 @@ def _set_nodes(cell: Pointer[Cell], first: int, last: int, material: Pointer[Mat
         node.doping, node.radiative = material.doping, material.radiative
         node.auger_n, node.auger_p = material.auger_n, material.auger_p
         details.permittivity, details.variation = permittivity, material.variation
-        details.diffusivity_n = material.mobility_n * diffusivity_per_mobility
-        details.diffusivity_p = material.mobility_p * diffusivity_per_mobility
+        details.diffusivity_n = material.mobility_n * (mobility_factor * kt)
+        details.diffusivity_p = material.mobility_p * (mobility_factor * kt)
 
 
 @formula
@@ -109,7 +107,7 @@ def _set_layer(cell: Pointer[Cell], layer: Pointer[Layer], start: Lanes) -> None
 
 @formula
 def _set_interface(cell: Pointer[Cell], layer: Pointer[Layer]) -> None:
-    """Carriers cross above the higher band edge, with the smaller density of states and speed."""
+    """Carriers cross the higher band edge, with the smaller velocity and density of states."""
     front, back = layer.materials[layer.knots - 1], layer[1].materials
     kt, node = cell.conditions.kt, cell.nodes[layer.last]
     factor = cell.conditions.relative_temperature * cell.conditions.relative_temperature
@@ -120,9 +118,8 @@ def _set_interface(cell: Pointer[Cell], layer: Pointer[Layer]) -> None:
     node.transfer_n = log(supply_n * factor) - highest_ec / kt
     node.transfer_p = log(supply_p * factor) + lowest_ev / kt
     for k in range(2 * layer.interface_trap_count):
-        _set_level(
-            cell, layer.interface_levels[k], layer.interface_traps[k], back if k & 1 else front
-        )
+        side = back if k & 1 else front
+        _set_level(cell, layer.interface_levels[k], layer.interface_traps[k], side)
 
 
 @routine
@@ -158,7 +155,7 @@ def _set_contact(cell: Pointer[Cell], side: int, layer: Pointer[Layer], index: i
 
 @routine
 def set_coefficients(cell: Pointer[Cell]) -> None:
-    """Set all but the light, on the present mesh."""
+    """Set all coefficients except the generation, on the present mesh."""
     start, last = lanes(0.0), cell.layer_count - 1
     for j in range(cell.layer_count):
         layer = cell.layers[j]

@@ -33,9 +33,8 @@ _NODE_ROWS = rows(MeshNode)
 @formula
 def _margin(cell: Pointer[Cell], layer: Pointer[Layer], inverse_length: Lanes) -> Lanes:
     """The depth from an edge within which the mesh is uniform. Rounding sets its least value."""
-    return 1e-12 + 1.0 / (
-        layer.materials.thickness * (cell.edge_refinement / _NEAR_EDGE + 8.0 * inverse_length)
-    )
+    per_cm = cell.edge_refinement / _NEAR_EDGE + 8.0 * inverse_length
+    return 1e-12 + 1.0 / (layer.materials.thickness * per_cm)
 
 
 @formula
