@@ -1,4 +1,4 @@
-"""What the classic methods share: a seed, restarts, and the rule for giving up."""
+"""What the classic methods share: a seed, restarts, and a stopping rule."""
 
 from abc import abstractmethod
 from contextlib import suppress
@@ -14,7 +14,7 @@ class Finished(Exception):
 
 
 class Loss:
-    """The scalar loss, which gives up after `patience` evaluations without improvement."""
+    """The scalar loss, which stops the search after `patience` evaluations without improvement."""
 
     def __init__(self, objective: pv.Objective, patience: int | None) -> None:
         self.objective, self.dim = objective, objective.dim

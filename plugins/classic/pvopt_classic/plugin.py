@@ -3,7 +3,7 @@
 import pvopt_core as pv
 
 _OPTIMIZERS = {
-    "auto": ("Frugal at first, global as the budget allows. The default.", "auto:Auto"),
+    "auto": ("Local searches, then a global one. The default.", "auto:Auto"),
     "nm": ("Nelder-Mead simplex (SciPy).", "from_scipy:NelderMead"),
     "sa": ("Simulated annealing.", "walks:Annealing"),
     "ga": ("Genetic algorithm.", "populations:Genetic"),

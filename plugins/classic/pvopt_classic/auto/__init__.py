@@ -1,4 +1,4 @@
-"""The default optimiser: frugal at first, and global as the budget allows."""
+"""The default optimiser: local searches first, and a global one if the budget allows."""
 
 import math
 from itertools import product
@@ -9,12 +9,12 @@ from threadpoolctl import threadpool_limits
 
 import pvopt_core as pv
 from pvopt_classic.auto.archive import Archive, bin_middles
-from pvopt_classic.auto.basins import Explorer
+from pvopt_classic.auto.basins import MultiStart
 from pvopt_classic.auto.evolution import evolve
-from pvopt_classic.auto.front import breed, fill_gaps
+from pvopt_classic.auto.front import evolve_front, fill_gaps
 
-_CAREFUL = 500
-"""Evaluations that are chosen one by one. Populations take over if as many again remain."""
+_LOCAL_BUDGET = 500
+"""Evaluations for local searches. Evolution follows if at least as many remain."""
 
 
 class Auto(pv.Backend):
@@ -30,21 +30,21 @@ class Auto(pv.Backend):
             return
         # Threads slow small matrices down, and their number would change the trials by rounding.
         with threadpool_limits(1, "blas"):
-            _search(Explorer(Archive(objective, self.gradients), rng))
+            _minimize(MultiStart(Archive(objective, self.gradients), rng))
 
 
-def _search(explorer: Explorer) -> None:
-    archive, objective = explorer.archive, explorer.archive.objective
-    careful = objective.budget if objective.budget < 2 * _CAREFUL else _CAREFUL
+def _minimize(search: MultiStart) -> None:
+    archive, objective = search.archive, search.archive.objective
+    local_budget = objective.budget if objective.budget < 2 * _LOCAL_BUDGET else _LOCAL_BUDGET
     if archive.gradients:
         archive.row_with_slopes(objective.start)
     else:
         archive.rows(objective.start)
     if objective.n_objectives == 1:
-        explorer.explore(0, careful)
-        evolve(explorer)
+        search.explore(0, local_budget)
+        evolve(search)
     else:
         for goal in range(objective.n_objectives):  # the ends of the front get a quarter
-            explorer.explore(goal, careful // (4 * objective.n_objectives))
-        fill_gaps(explorer, careful - len(archive))
-        breed(archive, explorer.rng)
+            search.explore(goal, local_budget // (4 * objective.n_objectives))
+        fill_gaps(search, local_budget - len(archive))
+        evolve_front(archive, search.rng)

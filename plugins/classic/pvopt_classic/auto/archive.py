@@ -11,15 +11,15 @@ Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 INFEASIBLE, FAILED = 1e6, 1e12
-"""Merits from which designs break a constraint, or have no result."""
+"""The least merit value of a design that breaks a constraint, and that of a failed one."""
 
 _SHARPNESS = 30.0
 _TIE_BREAK = 0.002
 
 
 @dataclass(frozen=True)
-class Aim:
-    """One loss from any number of objectives: a smooth maximum of (value - target) / span."""
+class Scalarisation:
+    """A smooth Chebyshev scalarisation: the soft maximum of (value - target) / span."""
 
     target: pv.Floats
     span: pv.Floats
@@ -55,8 +55,8 @@ class Archive:
         self.objective, self.dim = objective, objective.dim
         self.n_objectives = objective.n_objectives
         self.bins = np.array(objective.choices)
-        self.smooth = self.bins == 0
-        self.gradients = gradients and objective.has_gradients and bool(self.smooth.any())
+        self.continuous = self.bins == 0
+        self.gradients = gradients and objective.has_gradients and bool(self.continuous.any())
         self.points = np.empty((0, self.dim))
         self.columns = np.empty((0, objective.n_objectives + objective.n_constraints))
         self.failed = np.empty(0, bool)
@@ -80,7 +80,7 @@ class Archive:
         """Points inside the cube, with each choice at the middle of its bin."""
         points, bins = np.clip(points, 0, 1).round(12) + 0.0, np.maximum(self.bins, 1)
         return np.where(
-            self.smooth, points, (np.minimum(points * bins // 1, bins - 1) + 0.5) / bins
+            self.continuous, points, (np.minimum(points * bins // 1, bins - 1) + 0.5) / bins
         )
 
     def rows(self, points: pv.Floats) -> Rows:
@@ -109,16 +109,16 @@ class Archive:
         self.columns = np.concatenate([self.columns, np.hstack([losses.values, losses.violations])])
         self.failed = np.concatenate([self.failed, losses.failed])
 
-    def merits(self, aim: Aim, rows: Rows | slice = slice(None)) -> pv.Floats:
+    def merits(self, scalar: Scalarisation, rows: Rows | slice = slice(None)) -> pv.Floats:
         """The `merit` of these rows."""
-        return merit(aim.loss(self.values[rows]), self.violations[rows], self.failed[rows])
+        return merit(scalar.loss(self.values[rows]), self.violations[rows], self.failed[rows])
 
-    def best(self, aim: Aim) -> pv.Floats:
+    def best(self, scalar: Scalarisation) -> pv.Floats:
         """The point of least merit."""
-        return self.points[self.merits(aim).argmin()]
+        return self.points[self.merits(scalar).argmin()]
 
-    def aim_at(self, goal: int) -> Aim:
-        """The aim of one objective, in units of its size. The others only break ties."""
+    def scalar_for(self, goal: int) -> Scalarisation:
+        """The loss of one objective, divided by its size. The others only break ties."""
         size = np.abs(self.values[~self.failed]).max(axis=0, initial=0)
         size[size == 0] = 1
-        return Aim(np.where(np.arange(self.n_objectives) == goal, 0, 3 * size), size)
+        return Scalarisation(np.where(np.arange(self.n_objectives) == goal, 0, 3 * size), size)

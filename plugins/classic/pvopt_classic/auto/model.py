@@ -34,20 +34,20 @@ class Model:
         # A choice becomes one indicator for each alternative, as these have no order.
         self._axis = np.repeat(np.arange(archive.dim), np.maximum(archive.bins, 1))
         self._level = np.concatenate([bin_middles(bins or 1) for bins in archive.bins])
-        self._usual = np.log(0.5 * np.sqrt(archive.dim))
+        self._prior_length = np.log(0.5 * np.sqrt(archive.dim))
         # The logarithms of each axis's correlation length, and of the noise.
-        self._settings = np.append(np.full(archive.dim, self._usual), -10.0)
+        self._hyperparameters = np.append(np.full(archive.dim, self._prior_length), -10.0)
         self._tuned_at = 0
 
     def _features(self, points: pv.Floats) -> pv.Floats:
-        if self.archive.smooth.all():
+        if self.archive.continuous.all():
             return points
         spread = points[:, self._axis]
-        return np.where(self.archive.smooth[self._axis], spread, 0.5 * (spread == self._level))
+        return np.where(self.archive.continuous[self._axis], spread, 0.5 * (spread == self._level))
 
     def distances(self, points: pv.Floats, others: pv.Floats) -> pv.Floats:
         """Between all pairs, in correlation lengths."""
-        lengths = np.exp(self._settings[self._axis])
+        lengths = np.exp(self._hyperparameters[self._axis])
         return cdist(self._features(points) / lengths, self._features(others) / lengths)
 
     def fit(self, centre: pv.Floats) -> None:
@@ -61,7 +61,7 @@ class Model:
         if len(archive) >= self._tuned_at + min(1 + len(archive) // 8, 15) and curved.any():
             self._tune(residuals[:, curved] / residuals[:, curved].std(axis=0))
         correlation = _matern(self.distances(self._points, self._points))
-        self._whiten = _inverse_root(correlation, np.exp(self._settings[-1]))
+        self._whiten = _inverse_root(correlation, np.exp(self._hyperparameters[-1]))
         self._white = self._whiten @ residuals
         self._size = np.sqrt((self._white**2).mean(axis=0))
 
@@ -72,8 +72,8 @@ class Model:
         mean = self._affine(points) @ self._trend + white @ self._white
         return mean, np.outer(unknown, self._size)
 
-    def walls(self, centre: pv.Floats) -> pv.Floats:
-        """The plane that best parts the failures near `centre` from the successes, if one does.
+    def failure_plane(self, centre: pv.Floats) -> pv.Floats:
+        """The plane that best separates the failures near `centre` from the successes, if one does.
 
         Shape (1 + dim, 0 or 1): its height at `centre`, then its slopes. Failures lie above zero.
         """
@@ -112,7 +112,7 @@ class Model:
         """Move the lengths and the noise towards their most probable values."""
         features, (count, outputs) = self._features(self._points), residuals.shape
 
-        def improbability(settings: pv.Floats) -> tuple[float, pv.Floats]:
+        def negative_log_posterior(settings: pv.Floats) -> tuple[float, pv.Floats]:
             scaled, noise = features / np.exp(settings[self._axis]), np.exp(settings[-1])
             distance = cdist(scaled, scaled)
             whiten = _inverse_root(_matern(distance), noise)
@@ -120,18 +120,20 @@ class Model:
             variances = (white**2).mean(axis=0)
             weights = whiten.T @ white / np.sqrt(variances * outputs)
             # Twice the derivative by the correlation matrix.
-            pull = whiten.T @ whiten - weights @ weights.T
-            radial = pull * (1 + distance) * np.exp(-distance) / 3
+            by_correlation = whiten.T @ whiten - weights @ weights.T
+            radial = by_correlation * (1 + distance) * np.exp(-distance) / 3
             by_feature = radial.sum(axis=0) @ scaled**2 - (scaled * (radial @ scaled)).sum(axis=0)
-            unusual = (settings[:-1] - self._usual) / _LENGTH_SPREAD
+            from_prior = (settings[:-1] - self._prior_length) / _LENGTH_SPREAD
             misfit = count / 2 * np.log(variances).mean() - np.log(whiten.diagonal()).sum()
-            by_length = np.bincount(self._axis, by_feature) + unusual / _LENGTH_SPREAD
-            return misfit + unusual @ unusual / 2, np.append(by_length, noise * pull.trace() / 2)
+            by_length = np.bincount(self._axis, by_feature) + from_prior / _LENGTH_SPREAD
+            return misfit + from_prior @ from_prior / 2, np.append(
+                by_length, noise * by_correlation.trace() / 2
+            )
 
         self._tuned_at = len(self.archive)
-        self._settings = optimize.minimize(
-            improbability,
-            self._settings,
+        self._hyperparameters = optimize.minimize(
+            negative_log_posterior,
+            self._hyperparameters,
             jac=True,
             method="L-BFGS-B",
             bounds=[_LOG_LENGTHS] * self.archive.dim + [_LOG_NOISE],

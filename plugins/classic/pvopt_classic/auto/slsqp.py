@@ -12,7 +12,7 @@ Linearised = tuple[pv.Floats, pv.Floats]
 """The loss and the violations at a point, and their derivatives along the free axes."""
 
 _FIRST_STEP = 0.5
-"""As a share of the reach."""
+"""As a share of the trust region's radius."""
 _FLAT = 0.01
 """Axes with less than this share of the steepest slope take a shorter first step."""
 
@@ -21,22 +21,22 @@ def slsqp(
     linearise: Callable[[pv.Floats], Linearised],
     start: pv.Floats,
     free: Mask,
-    reach: float,
+    radius: float,
     iterations: int,
 ) -> pv.Floats:
-    """Minimise along the `free` axes of the unit cube, within `reach` of `start`."""
+    """Minimise along the `free` axes of the unit cube, within `radius` of `start`."""
     first, slopes = linearise(start)
     steepness = np.abs(slopes[0]) + 1e-12
-    # SLSQP's first step is the gradient itself. In these units it is as long on a plateau, such as
-    # that of a doping too low to matter, as on a steep slope.
-    units = np.sqrt(_FIRST_STEP * reach / np.maximum(steepness, _FLAT * steepness.max()))
-    low, high = (np.clip([start - reach, start + reach], 0, 1) - start)[:, free] / units
+    # SLSQP's first step is the gradient itself. These units make it equally long on steep axes
+    # and on flat ones, such as a doping that is too low to matter.
+    units = np.sqrt(_FIRST_STEP * radius / np.maximum(steepness, _FLAT * steepness.max()))
+    low, high = (np.clip([start - radius, start + radius], 0, 1) - start)[:, free] / units
     origin = np.zeros(len(units))
     known = {origin.tobytes(): (first, slopes * units)}
 
     def moved(shift: pv.Floats) -> pv.Floats:
         point = start.copy()
-        point[free] += units * np.fmin(np.fmax(shift, low), high)  # also rids it of NaN
+        point[free] += units * np.fmin(np.fmax(shift, low), high)  # this also removes NaN
         return point
 
     def at(shift: pv.Floats) -> Linearised:
