@@ -124,6 +124,10 @@ class Domain:
     simulator: str | None = None
     """The simulator that made its training table, with `simulator_options`."""
     simulator_options: Mapping[str, Any] | None = None
+    tie: Mapping[str, str] | None = None
+    """The parameters that followed the inputs in its table. A problem must have the same ties."""
+    variables: tuple[str, ...] = ()
+    """The inputs that are no part of the device."""
 
 
 @runtime_checkable

@@ -4,10 +4,13 @@ A library can read the file of another version without an error, and yet wrongly
 stored with a few of its predictions, which it must give again.
 """
 
+import io
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -19,12 +22,14 @@ from pvopt_core.files.writing import discard, replacing, writing
 FORMAT = 1
 CHECKED_ROWS = 8
 
+Arrays = dict[str, Any]
 Predict = Callable[[Any], Floats]
 """From an array of rows of numbers, or of formulas, to shape (rows, outputs)."""
 
 # Far above the rounding of another processor, and far below any model's own error.
 _SHARE_OF_RANGE = 1e-3
 _SHARE_OF_VALUE = 1e-7
+_DAMAGE = (OSError, EOFError, ValueError, LookupError, TypeError, RuntimeError)
 
 
 def few_rows(rows: Any) -> Any:
@@ -75,10 +80,48 @@ def compare_predictions(source: Path, stored: Floats, predicted: Floats) -> None
         )
 
 
-def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
-    """Write an `.npz` file in one step."""
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        np.savez_compressed(file, **arrays)
+def pack_arrays(arrays: Mapping[str, Any]) -> bytes:
+    """Arrays as the content of an `.npz` file."""
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, **arrays)
+    return buffer.getvalue()
+
+
+def unpack_arrays(content: bytes) -> Arrays:
+    """The inverse of `pack_arrays`. It verifies the checksums, and refuses a pickle."""
+    return dict(np.load(io.BytesIO(content), allow_pickle=False))
+
+
+def save_arrays(path: Path, arrays: Mapping[str, Any], version: int | None = None) -> None:
+    """Write an `.npz` file in one step, with its format's `version` if it has one of its own."""
+    stamp = {} if version is None else {"format": version}
+    with replacing(path) as scratch:
+        scratch.write_bytes(pack_arrays({**stamp, **arrays}))
+
+
+def read_arrays(path: Path, newest: int | None = None) -> Arrays:
+    """The arrays that `save_arrays` wrote, whose version is at most `newest`."""
+    with reading(path):
+        arrays = unpack_arrays(path.read_bytes())
+        if newest is not None:
+            refuse_newer(path, arrays.pop("format"), newest)
+    return arrays
+
+
+def refuse_newer(path: Path, version: int, newest: int) -> None:
+    """Refuse a file from a later release."""
+    if version > newest:
+        raise PvoptError(f"{path}: was saved by a newer pvopt. Upgrade to open it.")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Report any fault inside as damage to the file `path`."""
+    try:
+        yield
+    except (*_DAMAGE, BadZipFile, zlib.error):
+        fault = "is damaged" if path.exists() else "is missing"
+        raise PvoptError(f"{path}: {fault}. Restore it, or train the model again.") from None
 
 
 @contextmanager

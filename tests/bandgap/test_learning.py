@@ -15,9 +15,10 @@ from pvopt_bandgap.learning import datasets
 from pvopt_bandgap.learning.splits import splits
 from pvopt_bandgap.learning.training import Trainer
 from pvopt_bandgap.models import oxide
-from pvopt_bandgap.models.general import _flatten, _leaves
+from pvopt_bandgap.models.general import _flatten
 from pvopt_bandgap.models.predictor import calibrate
 from pvopt_bandgap.models.recipes import Recipe
+from pvopt_core.decision_trees import Trees
 
 needs_trees = pytest.mark.skipif(not pv.plugins().get("surrogate", "rf"), reason="needs trees")
 
@@ -73,7 +74,7 @@ def test_flattened_trees_predict_as_scikit_learn_does():
 
     x = np.random.default_rng(0).random((300, 4), np.float32)
     forest = ExtraTreesRegressor(5, random_state=0).fit(x[:150], x[:150].sum(axis=1))
-    leaves = _leaves(x, *_flatten("any", forest.estimators_, 1.0).values())
+    leaves = Trees(*_flatten("any", forest.estimators_, 1.0).values()).leaves(x)
     assert leaves.mean(axis=1) == pytest.approx(forest.predict(x), abs=1e-6)
 
 

@@ -13,10 +13,10 @@ from gymnasium.utils.env_checker import check_env
 
 import pvopt_core as pv
 from pvopt_core.cli import main
-from pvopt_core.testing import Bowl, bowl_problem, check_agent, check_optimizer
+from pvopt_core.testing import Bowl, bowl_problem, check_agent, check_optimizer, diode
 from pvopt_ppo import DesignEnv, load_agent, run_agent, train_agent
+from pvopt_ppo.episodes import Episodes, reward
 from pvopt_ppo.figures import agent_figures
-from pvopt_ppo.game import Episodes, reward
 
 SAMPLE = Path(__file__).parent / "samples" / "agent"
 QUICK = {"steps": 6000}
@@ -195,3 +195,24 @@ def test_figures():
     figures = agent_figures(SAMPLE)
     assert list(figures) == ["trajectory", "learning-curve"]
     assert len(figures["trajectory"].axes[0].lines) == 20
+
+
+def test_an_agent_that_ends_on_a_poor_design_is_no_success():
+    agent = load_agent(SAMPLE)
+    ends = run_agent(agent, starts=20, steps=1, simulator=Bowl())
+    poor = ends.to_pandas().sort_values("pce").iloc[0]
+    start = {name: poor[name] for name in agent.card.problem.dimensions}
+    summary = run_agent(agent, start, steps=1, simulator=Bowl()).summary()
+    assert summary["best"]["pce"] < 0.99 * summary["best_known"]
+    assert summary["near_best"] == 0
+
+
+def test_steps_carry_further_outputs_and_an_unusual_power():
+    problem = {"device": diode(), "vary": {"p.thickness": {"min": 0.1, "max": 2}}}
+    problem["set"] = {"light.intensity": 0.1}
+    options = {"steps": 20, "episodes": 2}
+    steps = train_agent(problem, simulator="costed", options=options, out="dim").trajectories
+    assert {"cost", "vmp", "incident_power"} <= set(pv.read_table("dim/trajectories.csv").columns)
+    assert "at 10 mW/cm²" in repr(steps)
+    shown = command("agent run dim --steps 2")
+    assert "at 10 mW/cm²" in shown and "cost" in shown

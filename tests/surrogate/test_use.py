@@ -68,7 +68,7 @@ def test_a_table_that_gained_a_parameter_loses_its_device(bowl):
 def test_tied_columns_are_no_inputs():
     problem = bowl_problem(tie={"n.permittivity": "10 * n.band_gap"})
     card = train(pv.sample(problem, 40, simulator="bowl"), "quadratic", save=False).card
-    assert card.origin is None and len(card.inputs) == 4
+    assert list(card.origin.tie) == ["n.permittivity"] and len(card.inputs) == 4
 
 
 def test_a_run_does_not_resume_on_another_model(bowl, command):

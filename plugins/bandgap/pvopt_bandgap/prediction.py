@@ -79,11 +79,11 @@ def _route(formula: str, predictors: list[Predictor]) -> list[tuple[str, str, st
     """The sites, model, kind of gap and note of each row that a formula gets."""
     for predictor in predictors:
         manifest = predictor.manifest
-        if objection := manifest.domain.objection(formula):
+        if why_outside := manifest.domain.why_outside(formula):
             continue
         if not manifest.recipe.by_site:
             return [("", predictor.name, manifest.kind, "")]
         assignments = site_assignments(formula)
         note = "the sites are ambiguous" if len(assignments) > 1 else ""
         return [(str(it), predictor.name, manifest.kind, note) for it in assignments]
-    return [("", "", "", f"outside the {predictors[-1].name} model: {objection}")]
+    return [("", "", "", f"outside the {predictors[-1].name} model: {why_outside}")]

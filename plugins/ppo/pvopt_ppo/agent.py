@@ -3,13 +3,14 @@
 import logging
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
-from pydantic import Field, PrivateAttr
+from pydantic import PrivateAttr
 
 import pvopt_core as pv
-from pvopt_ppo.game import EPISODE_STEPS, MAX_ACTION, check_aim, moved, state_of
+from pvopt_core import stored_models
+from pvopt_ppo.episodes import EPISODE_STEPS, MAX_ACTION, check_aim, moved, state_of
+from pvopt_ppo.options import PPOOptions
 
 FORMAT = 1
 POLICY_FILE = "policy.npz"
@@ -18,27 +19,8 @@ _LAYERS = 3
 log = logging.getLogger("pvopt")
 
 
-class PPOAgent(pv.Backend):
+class PPOAgent(PPOOptions):
     """Learns, by proximal policy optimisation, which way to move any design to raise its PCE."""
-
-    steps: int = Field(
-        100_000, ge=1, le=10**9, description="Training steps, rounded up to whole rollouts."
-    )
-    episodes: int = Field(100, ge=2, le=10_000, description="Episodes that run as one batch.")
-    rollout: int = Field(10, ge=2, le=10_000, description="Steps of each between two updates.")
-    epochs: int = Field(5, ge=1, le=100, description="Passes over a rollout in an update.")
-    learning_rate: float = Field(3e-3, gt=0, le=1, description="At first; it falls to a tenth.")
-    gamma: float = Field(0.8, ge=0, le=1, description="The discount on later rewards.")
-    gae_lambda: float = Field(0.5, ge=0, le=1, description="Of generalised advantage estimation.")
-    guidance: float = Field(
-        0.2,
-        ge=0,
-        description="A further reward for nearing the best design seen, so that the agent crosses "
-        "shallow valleys to the highest peak. With 0 the reward is the paper's alone.",
-    )
-    pce_limit: float = Field(
-        100.0, gt=0, description="A higher PCE [%] is punished as unphysical. The paper's is 35."
-    )
 
     _state: dict[str, Any] = PrivateAttr(default_factory=dict)
 
@@ -74,19 +56,14 @@ class PPOAgent(pv.Backend):
 
     def save(self, folder: Path) -> None:
         """Write the policy as one `.npz` file."""
-        np.savez(folder / POLICY_FILE, format=FORMAT, **self._trained())
+        stored_models.save_arrays(folder / POLICY_FILE, self._trained(), FORMAT)
 
     def load(self, folder: Path) -> None:
         """Take on the policy that `save` wrote."""
         path = folder / POLICY_FILE
-        try:
-            with path.open("rb") as file:
-                self._state = dict(np.load(file, allow_pickle=False))
-            if self._state.pop("format") > FORMAT:
-                raise pv.PvoptError(f"{path}: was saved by a newer pvopt. Upgrade to open it.")
+        self._state = stored_models.read_arrays(path, FORMAT)
+        with stored_models.reading(path):
             np.asarray_chkfinite(self.step(np.zeros((1, len(self._state["weight0"])))))
-        except (OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError, BadZipFile):
-            raise pv.PvoptError(f"{path}: is missing or damaged. Train the agent again.") from None
 
     def _trained(self) -> dict[str, Any]:
         if not self._state:

@@ -119,6 +119,7 @@ def _print(trajectories: "api.Trajectories") -> None:
     title = (
         "{near_best} of {starts} starts came within 1 % of the best PCE known, {best_known:.4g} %"
     )
+    title += f" at {power:.4g} mW/cm²" if (power := run.best.unusual_power) is not None else ""
     title += ", in a median of {median_steps:g} steps" * bool(summary["near_best"])
     title += ". {failed} of {evaluations:,} evaluations failed"
     title += ", and {impossible} beat detailed balance." if summary["impossible"] else "."
@@ -134,6 +135,10 @@ def _print(trajectories: "api.Trajectories") -> None:
         [label, *(getattr(it, name) for it in columns.values()), pv.FIGURE_UNITS[name]]
         for name, label in pv.FIGURE_LABELS.items()
     ]
+    for name, unit in run.record["outputs"].items():
+        if name != "incident_power" or run.best.unusual_power is not None:
+            values = (it.outputs.get(name) for it in columns.values())
+            rows.append([pv.toolkit.output_label(name), *values, unit])
     terminal.print_table(["", *columns, "Unit"], rows)
     if summary["verified_with"]:
         click.echo(

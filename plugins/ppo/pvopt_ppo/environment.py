@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 import pvopt_core as pv
-from pvopt_ppo.game import MAX_ACTION, MAX_STATE, PAPER_PCE_LIMIT, Episodes, state_of
+from pvopt_ppo.episodes import MAX_ACTION, MAX_STATE, PAPER_PCE_LIMIT, Episodes, state_of
 
 
 def symmetric_box(half_width: float, dim: int) -> Box:

@@ -4,7 +4,7 @@ import random
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,19 +14,17 @@ from stable_baselines3.common.vec_env import VecEnv
 
 import pvopt_core as pv
 from pvopt_ppo.environment import symmetric_box
-from pvopt_ppo.game import MAX_ACTION, MAX_STATE, Episodes, state_of
-
-if TYPE_CHECKING:
-    from pvopt_ppo.agent import PPOAgent
+from pvopt_ppo.episodes import MAX_ACTION, MAX_STATE, Episodes, state_of
+from pvopt_ppo.options import PPOOptions
 
 _UNGUIDED_SHARE = 0.25
 _LOCK = threading.Lock()
 
 
 class Guide:
-    """Rewards moves towards the best design seen. Equation 7 alone climbs the nearest peak.
+    """Rewards moves towards the best design seen. Equation 7 alone finds a local maximum.
 
-    It waits for a share of the training, in which the episodes find the peaks by themselves.
+    It starts after a share of the training, in which the episodes explore without it.
     """
 
     def __init__(self, weight: float, steps: int) -> None:
@@ -92,8 +90,8 @@ class BatchedEnv(VecEnv):
 
 
 @contextmanager
-def _borrowed_globals() -> Iterator[None]:
-    """The library seeds and draws from the global generators: take turns, and put them back."""
+def _global_state_restored() -> Iterator[None]:
+    """The library uses the global random generators, so lock them and restore them afterwards."""
     with _LOCK, torch.random.fork_rng(devices=[]):
         states = random.getstate(), np.random.get_state()  # noqa: NPY002
         threads = torch.get_num_threads()
@@ -106,11 +104,11 @@ def _borrowed_globals() -> Iterator[None]:
             np.random.set_state(states[1])  # noqa: NPY002
 
 
-def learn(options: "PPOAgent", objective: pv.Objective, seed: int) -> dict[str, Any]:
+def learn(options: PPOOptions, objective: pv.Objective, seed: int) -> dict[str, Any]:
     """The policy's `weight<n>` and `bias<n>`, and the `history` of its training."""
     episodes = Episodes(objective, options.episodes, options.pce_limit)
     env = BatchedEnv(episodes, Guide(options.guidance, options.steps), seed)
-    with _borrowed_globals():
+    with _global_state_restored():
         model = PPO(
             "MlpPolicy",
             env,

@@ -7,7 +7,7 @@ from pydantic import Field
 
 import pvopt_core as pv
 from pvopt_ppo.agent import PPOAgent
-from pvopt_ppo.game import check_aim
+from pvopt_ppo.episodes import check_aim
 from pvopt_ppo.storage import load_agent
 
 
@@ -36,6 +36,6 @@ class PPOOptimizer(PPOAgent):
         while objective.remaining:
             path = policy.paths(start[None])[0]
             fresh = np.r_[True, np.diff(path, axis=0).any(axis=1)]
-            # If the budget cannot pay for a whole trajectory, its end is the part worth having.
+            # If the budget is too small for a whole trajectory, evaluate its last steps.
             objective(path[fresh][-objective.remaining :])
             start = rng.random(objective.dim)

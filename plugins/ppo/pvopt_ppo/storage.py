@@ -18,6 +18,7 @@ class Card(pv.Frozen):
     """All that is known of an agent but its weights: the content of `agent.json`."""
 
     format: int = FORMAT
+    problem_format: int = pv.toolkit.FORMAT
     options: dict[str, Any]
     seed: int
     training_evaluations: int
@@ -63,8 +64,7 @@ class TrainedAgent:
         """Write the agent into a folder. The card comes last, and marks it as whole."""
         points = stored_models.probe_points(len(self.card.problem.dimensions))
         with stored_models.whole_or_absent(folder):
-            with stored_models.writing(folder / POLICY_FILE):
-                self.policy.save(folder)
+            self.policy.save(folder)
             stored_models.store_predictions(folder / POLICY_FILE, self.policy.step, points)
             pv.write_text(folder / CARD_FILE, self.card.model_dump_json(indent=1) + "\n")
 
@@ -85,6 +85,9 @@ def load_agent(source: AgentLike) -> TrainedAgent:
         raise pv.PvoptError(f"{folder}: holds no agent. `pvopt agent train` makes one.")
     content = pv.read_json(path, FORMAT)
     with pv.located(path):
+        version = content.pop("problem_format", 1)
+        if isinstance(content.get("problem"), dict):
+            content["problem"] = pv.toolkit.upgraded("problem", content["problem"], version)
         card = Card.parse(content)
         policy = PPOAgent.parse(card.options)
     policy.load(folder)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import pvopt_core as pv
-from pvopt_ppo.game import EPISODE_STEPS, check_aim
+from pvopt_ppo.episodes import EPISODE_STEPS, check_aim
 from pvopt_ppo.storage import TRAJECTORY_FILE, AgentLike, Card, TrainedAgent, load_agent
 from pvopt_ppo.trajectories import Trajectories
 

@@ -62,4 +62,6 @@ class Trajectories:
         }
 
     def __repr__(self) -> str:
-        return f"<{self.starts} trajectories, best PCE {self.run.best.pce:.4g} %>"
+        best = self.run.best
+        power = "" if best.unusual_power is None else f" at {best.unusual_power:.4g} mW/cm²"
+        return f"<{self.starts} trajectories, best PCE {best.pce:.4g} %{power}>"

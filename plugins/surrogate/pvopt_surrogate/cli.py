@@ -36,7 +36,7 @@ def surrogate() -> None:
 @click.option("--model", help="mlp (the default), mlp-paper, gp or another from `pvopt plugins`.")
 @terminal.pairs_option("-M", "options", help="Set an option of the model.")
 @click.option(
-    "--outputs", metavar="A,B", multiple=True, help="By default the PCE, Voc, Jsc and FF columns."
+    "--outputs", metavar="A,B", multiple=True, help="By default PCE, Voc, Jsc, FF and added ones."
 )
 @click.option(
     "--inputs", metavar="A,B", multiple=True, help="By default all that describe a design."
@@ -89,6 +89,8 @@ def _print_card(card: "Card") -> None:
         ],
         "On the test rows:",
     )
+    if card.power_note:
+        click.echo(card.power_note)
 
 
 def _r2(value: float | None) -> str | None:

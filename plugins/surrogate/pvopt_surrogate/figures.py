@@ -18,13 +18,15 @@ def model_figures(path: Path) -> dict[str, "Figure"]:
     """Parity, learning curve (of a network), importance and SHAP; nothing for any other path."""
     if not (Path(path) / "model.json").is_file() or not (Path(path) / "rows.npz").is_file():
         return {}
+    from pvopt_core.toolkit import supports
     from pvopt_surrogate import explain, load_model
 
     model = load_model(path)
     explanation = explain(model)
     figures = {"parity": _parity(model)}
-    if hasattr(model.surrogate, "learning_curve"):
-        figures["learning-curve"] = _learning_curve(model.surrogate.learning_curve())
+    regressor: Any = model.surrogate
+    if supports(regressor, "learning_curve"):
+        figures["learning-curve"] = _learning_curve(regressor.learning_curve())
     return figures | {"importance": _importance(explanation), "shap": _beeswarm(explanation)}
 
 

@@ -9,7 +9,7 @@ from pydantic import Field
 
 import pvopt_core as pv
 from pvopt_core import stored_models
-from pvopt_surrogate.archive import read_arrays, reading
+from pvopt_core.stored_models import read_arrays, reading
 from pvopt_surrogate.regressors.base import INTERVAL
 from pvopt_surrogate.scores import Scores
 from pvopt_surrogate.tables.columns import Input, Output, encode, possible
@@ -18,8 +18,6 @@ from pvopt_surrogate.tables.origin import Origin
 if TYPE_CHECKING:
     import pandas as pd
 
-    from pvopt_surrogate.simulator import SurrogateSimulator
-
 FORMAT = 1
 CARD_FILE = "model.json"
 ROWS_FILE = "rows.npz"
@@ -27,7 +25,7 @@ TEST_FILE = "test.csv"
 STATE_FOLDER = "state"
 
 
-class Verdict(pv.Frozen):
+class TransferScores(pv.Frozen):
     """One output's cross-validated scores, with and without transfer."""
 
     transfer: Scores
@@ -42,13 +40,14 @@ class Transfer(pv.Frozen):
     mapping: dict[str, str]
     """The new name of each of the source's inputs."""
     folds: int
-    cross_validation: dict[str, Verdict]
+    cross_validation: dict[str, TransferScores]
 
 
 class Card(pv.Frozen):
     """All that is known of a model but its weights: the content of `model.json`."""
 
     format: int = FORMAT
+    device_format: int = pv.toolkit.FORMAT
     model: str
     options: dict[str, Any]
     seed: int
@@ -60,7 +59,17 @@ class Card(pv.Frozen):
     test: dict[str, Scores]
     transfer: Transfer | None = None
     origin: Origin | None = None
+    incident_power: tuple[float, float] | None = None
+    """The least and most power [mW/cm²] that its PCE refers to, if that is not one sun."""
     versions: dict[str, str]
+
+    @property
+    def power_note(self) -> str:
+        """A sentence on the power that PCE refers to; empty for one sun."""
+        if self.incident_power is None:
+            return ""
+        span = " to ".join(dict.fromkeys(f"{it:.4g}" for it in self.incident_power))
+        return f"PCE refers to an incident power of {span} mW/cm², not to one sun."
 
 
 @dataclass(frozen=True)
@@ -75,9 +84,9 @@ class Rows:
     """The fingerprints of the rows that it, or any source of it, was trained on."""
 
 
-def margins(surrogate: pv.Surrogate, features: pv.Floats) -> pv.Floats | None:
-    """The half-widths of 90 % intervals, if the surrogate knows how sure it is."""
-    if isinstance(surrogate, pv.UncertainSurrogate):
+def margins(surrogate: Any, features: pv.Floats) -> pv.Floats | None:
+    """The half-widths of 90 % intervals, if the surrogate estimates its uncertainty."""
+    if pv.toolkit.supports(surrogate, "spread"):
         return INTERVAL * surrogate.spread(features)
     return None
 
@@ -114,11 +123,11 @@ class Model:
             columns |= {output.name + end: it[:, place] for end, it in found.items()}
         return columns
 
-    def simulator(self) -> "SurrogateSimulator":
+    def simulator(self) -> Any:
         """This model as the `simulator` of any study."""
-        from pvopt_surrogate.simulator import SurrogateSimulator
-
-        return SurrogateSimulator.of(self)
+        simulator = pv.create("simulator", "surrogate", {"model": self.folder or Path()})
+        simulator.use(self)
+        return simulator
 
     def summary(self) -> dict[str, Any]:
         """The card without its device, as plain data."""
@@ -127,8 +136,8 @@ class Model:
     def write(self, folder: Path) -> None:
         """Write the model into an empty folder. The card comes last, and marks it as whole."""
         # Moved off any grid, on whose values a tree may split, so that rounding cannot matter.
-        nudge = [1 if it.categories else 1 + 1e-6 for it in self.card.inputs]
-        designs = stored_models.few_rows(self.rows.sample) * nudge
+        offset = [1 if it.categories else 1 + 1e-6 for it in self.card.inputs]
+        designs = stored_models.few_rows(self.rows.sample) * offset
         with stored_models.whole_or_absent(folder):
             (folder / STATE_FOLDER).mkdir()
             self.surrogate.save(folder / STATE_FOLDER)
@@ -163,6 +172,9 @@ def load_model(source: ModelLike) -> Model:
         raise pv.PvoptError(f"{folder}: {fault}. `pvopt surrogate train` makes a model.")
     content = pv.read_json(path, FORMAT)
     with pv.located(path):
+        version, origin = content.pop("device_format", 1), content.get("origin")
+        if isinstance(origin, dict) and isinstance(origin.get("device"), dict):
+            origin["device"] = pv.toolkit.upgraded("device", origin["device"], version)
         card = Card.parse(content)
         surrogate = pv.create("surrogate", card.model, card.options)
     surrogate.load(folder / STATE_FOLDER)

@@ -73,6 +73,10 @@ def predicted_table(
     for name, column in model.predicted_columns(values[usable]).items():
         predicted[name] = np.full(len(values), np.nan)
         predicted[name][usable] = column
+    if power := model.card.incident_power:
+        log.info("%s", model.card.power_note)
+        if power[0] == power[1]:
+            predicted["incident_power"] = np.full(len(values), power[0])
     predicted[ERROR] = errors
     if table:
         read = {it.column_in(table) for it in model.card.inputs}
@@ -98,6 +102,7 @@ def _input_columns(card: Card, table: pv.Table | None, changes: Mapping[str, Any
     paths = pv.Paths(card.origin.device) if card.origin else None
     # A parameter that the model cannot follow must not be passed over in silence.
     meant = [it for it in others if paths and (it in paths or paths.resembles(it))]
+    meant = [it for it in meant if not (card.origin and it in card.origin.tie)]
     listed = ", ".join(it.name for it in card.inputs)
     for name in (*(it for it in changes if it.lower() not in known), *meant):
         hint = pv.did_you_mean(name, known.values()) or f" Its inputs are: {listed}."

@@ -3,6 +3,7 @@
 import numpy as np
 
 import pvopt_core as pv
+from pvopt_core.regression import error_scores
 
 
 class Scores(pv.Frozen):
@@ -20,12 +21,11 @@ class Scores(pv.Frozen):
 
 def score(true: pv.Floats, predicted: pv.Floats, margin: pv.Floats | None = None) -> Scores:
     """The scores of one output. `margin` is the half-width of each prediction's interval."""
-    errors, span = np.abs(predicted - true), np.ptp(true)
-    rmse = np.sqrt(np.mean(errors**2))
+    errors, span = error_scores(true, predicted), np.ptp(true)
     return Scores(
-        r2=1 - rmse**2 / true.var() if span else None,
-        rmse=rmse,
-        mae=errors.mean(),
-        nrmse=100 * rmse / span if span else None,
-        coverage=None if margin is None else 100 * np.mean(errors <= margin),
+        r2=errors["r2"] if span else None,
+        rmse=errors["rmse"],
+        mae=errors["mae"],
+        nrmse=100 * errors["rmse"] / span if span else None,
+        coverage=None if margin is None else 100 * np.mean(np.abs(predicted - true) <= margin),
     )

@@ -3,7 +3,6 @@
 import hashlib
 import logging
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 from pydantic import Field, PrivateAttr, field_validator
@@ -15,7 +14,7 @@ log = logging.getLogger("pvopt")
 
 
 class SurrogateSimulator(pv.Backend):
-    """Predicts the four figures with a trained model, inside the ranges of its table."""
+    """Predicts results with a trained model, inside the ranges of its table."""
 
     model: Path = Field(description="The folder that `pvopt surrogate train` wrote.")
 
@@ -26,13 +25,6 @@ class SurrogateSimulator(pv.Backend):
     def _absolute(cls, folder: Path) -> Path:
         """A run or an agent that records it may be opened from another working folder."""
         return folder.expanduser().resolve()
-
-    @classmethod
-    def of(cls, model: Model) -> Self:
-        """The simulator of a model that is in memory already."""
-        simulator = cls(model=model.folder or Path())
-        simulator._adopt(model)
-        return simulator
 
     def engine(self, device: pv.Device | None) -> pv.Engine:
         """Name the model, with a fingerprint that keeps a run from resuming on another."""
@@ -48,22 +40,30 @@ class SurrogateSimulator(pv.Backend):
         figures = tuple(it.figure for it in card.outputs if it.figure)
         return pv.Domain(vary, figures, **dict(card.origin or {}))
 
+    def outputs(self, device: pv.Device | None) -> dict[str, str]:
+        """The unit of each output that the model learned besides the four figures."""
+        return {it.output_name: it.unit for it in self._loaded().card.outputs if it.output_name}
+
     def emulate(self, designs: pv.Columns) -> pv.Results:
-        """PCE [%], Voc [V], Jsc [mA/cm²] and FF [%]; NaN for those that the table lacked."""
+        """PCE [%], Voc [V], Jsc [mA/cm²] and FF [%] (NaN if not learned), and further outputs."""
         model = self._loaded()
         unused = np.zeros(len(next(iter(designs.values()))))
         columns = [it.values(designs[it.name]) if it.varies else unused for it in model.card.inputs]
         predicted = model.evaluate(np.column_stack(columns))
         figures = np.full((len(predicted), len(pv.FIGURES)), np.nan)
+        further = {}
         for output, values in zip(model.card.outputs, predicted.T, strict=True):
             if output.figure:
                 figures[:, pv.FIGURES.index(output.figure)] = output.factor * values
-        return pv.Results(figures)
+            elif output.output_name:
+                further[output.output_name] = values
+        return pv.Results(figures, outputs=further)
 
     def _loaded(self) -> Model:
-        return self._trained or self._adopt(load_model(self.model))
+        return self._trained or self.use(load_model(self.model))
 
-    def _adopt(self, model: Model) -> Model:
+    def use(self, model: Model) -> Model:
+        """Predict with a model that is in memory already."""
         outputs = [it for it in model.card.outputs if it.figure]
         if not outputs or len({it.figure for it in outputs}) < len(outputs):
             raise pv.PvoptError(

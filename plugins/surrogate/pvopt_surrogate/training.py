@@ -42,8 +42,9 @@ def train(
 ) -> Model:
     """Train a model, by default `mlp`, on a table: a file, a DataFrame or a dict of columns.
 
-    The `outputs` are by default the columns for PCE, Voc, Jsc and FF, and the `inputs` all that
-    describe a design. The scores come from the table `test`, or else from a held-out fifth.
+    The `outputs` are by default the columns for PCE, Voc, Jsc and FF, and for any outputs that the
+    table's simulator added, such as a cost. The `inputs` are all that describe a design.
+    The scores come from the table `test`, or else from a held-out fifth.
     With `source`, that model is fine-tuned; `mapping` gives this table's name for any of its
     inputs. The model is written to `out`, by default a new folder under `runs/`, if `save` is true.
     `sheet` and `header_row` say where `table` is in its file, as in `pv.read_table`.
@@ -65,9 +66,9 @@ def train(
     # A folder that is taken is refused now, but a numbered one is made only for a finished model.
     folder = pv.new_folder(out, "") if save and out is not None else None
     log.info("Training %s on %s rows.", backend["name"], f"{len(training):,}")
-    verdict = None
+    comparison = None
     if pretrained and mapping:
-        surrogate, verdict = transfer.fine_tune(pretrained, backend, training, mapping, seed)
+        surrogate, comparison = transfer.fine_tune(pretrained, backend, training, mapping, seed)
     else:
         surrogate.fit(training.features, training.results, seed)
     libraries = [sys.modules[it] for it in ("numpy", "torch", "sklearn") if it in sys.modules]
@@ -80,8 +81,9 @@ def train(
         inputs=data.inputs,
         outputs=data.outputs,
         test=_scores(surrogate, testing),
-        transfer=verdict,
+        transfer=comparison,
         origin=data.origin,
+        incident_power=data.incident_power,
         versions={"pvopt": pv.__version__} | {it.__name__: it.__version__ for it in libraries},
     )
     sample = np.random.default_rng(seed).permutation(training.designs)[:_KEPT_DESIGNS]

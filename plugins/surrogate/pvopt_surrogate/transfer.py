@@ -1,4 +1,4 @@
-"""Fine-tune a model on another cell's table, and find out whether that beats a fresh start."""
+"""Fine-tune a model on another cell's table, and find out whether that beats new training."""
 
 import logging
 import tempfile
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import pvopt_core as pv
-from pvopt_surrogate.model import Card, Model, Transfer, Verdict
+from pvopt_surrogate.model import Card, Model, Transfer, TransferScores
 from pvopt_surrogate.scores import score
 from pvopt_surrogate.tables.columns import Input, label_and_unit
 from pvopt_surrogate.tables.dataset import Dataset
@@ -71,7 +71,7 @@ def match_inputs(source: Card, target: Dataset, given: Mapping[str, str]) -> dic
             if name not in mapping and key in targets and targets[key] not in mapping.values():
                 mapping[name] = targets[key]
 
-    if not (source.origin and target.origin):  # without both stacks, a name is the best clue
+    if not (source.origin and target.origin):  # without both stacks, match by name first
         pair(*({_bare(it.name): it.name for it in side} for side in (old, new)))
     pair(
         _positions([it for it in old if it.name not in mapping], source.origin),
@@ -154,13 +154,15 @@ def fine_tune(
                     "fine-tuned. Train the source as mlp or mlp-paper."
                 )
         surrogate = fitted(data, pretrained=True)
-    verdicts = {}
+    comparisons = {}
     for place, output in enumerate(data.outputs):
         true, *predictions = (it[folds >= 0, place] for it in (data.results, tuned, fresh))
         with_transfer, scratch = (score(true, it) for it in predictions)
         helped = with_transfer.rmse < scratch.rmse
-        verdicts[output.name] = Verdict(transfer=with_transfer, scratch=scratch, helped=helped)
+        comparisons[output.name] = TransferScores(
+            transfer=with_transfer, scratch=scratch, helped=helped
+        )
     name = source.folder.resolve().name if source.folder else source.card.table
     return surrogate, Transfer(
-        source=name, mapping=dict(mapping), folds=FOLDS, cross_validation=verdicts
+        source=name, mapping=dict(mapping), folds=FOLDS, cross_validation=comparisons
     )

@@ -9,7 +9,7 @@ from pydantic import Field
 
 import pvopt_core as pv
 from pvopt_trees.ensemble import Ranges, TreeEnsemble
-from pvopt_trees.libraries import apart, library
+from pvopt_trees.libraries import call_isolated, library
 
 Share = Annotated[float, Field(gt=0, le=1)]
 
@@ -60,7 +60,7 @@ class XGBoost(Boosted):
     """Boosted trees, grown level by level."""
 
     max_depth: int = Field(4, ge=1, le=1000, description="The most levels in a tree.")
-    gamma: float = Field(0.0, ge=0, description="The least fall in loss that earns a split.")
+    gamma: float = Field(0.0, ge=0, description="The least fall in loss that a split must give.")
     tree_method: Literal["hist", "exact"] = Field(
         "hist", description="Search for splits among binned values, or among all."
     )
@@ -74,13 +74,13 @@ class XGBoost(Boosted):
 
     def _grow(self, x: pv.Floats, y: pv.Floats, settings: dict[str, Any], seed: int) -> Any:
         settings |= {"seed": seed, "nthread": self.threads}
-        return Booster(apart(_grow_xgboost, x, y, settings))
+        return Booster(call_isolated(_grow_xgboost, x, y, settings))
 
     def _apply(self, ensemble: Any, x: pv.Floats) -> pv.Floats:
-        return apart(_apply_xgboost, ensemble, x, self.threads)
+        return call_isolated(_apply_xgboost, ensemble, x, self.threads)
 
     def _gains(self, ensemble: Any) -> pv.Floats:
-        return apart(_gains_xgboost, ensemble, self.threads)
+        return call_isolated(_gains_xgboost, ensemble, self.threads)
 
 
 def _grow_xgboost(x: pv.Floats, y: pv.Floats, settings: dict[str, Any]) -> bytes:
@@ -126,13 +126,13 @@ class LightGBM(Boosted):
         settings |= {"seed": seed, "num_threads": self.threads, "verbosity": -1}
         # Left alone, LightGBM picks a layout by timing, and results then vary from run to run.
         settings |= {"deterministic": True, "force_col_wise": True}
-        return Booster(apart(_grow_lightgbm, x, y, settings))
+        return Booster(call_isolated(_grow_lightgbm, x, y, settings))
 
     def _apply(self, ensemble: Any, x: pv.Floats) -> pv.Floats:
-        return apart(_apply_lightgbm, ensemble, x, self.threads) if len(x) else np.empty(0)
+        return call_isolated(_apply_lightgbm, ensemble, x, self.threads) if len(x) else np.empty(0)
 
     def _gains(self, ensemble: Any) -> pv.Floats:
-        return apart(_gains_lightgbm, ensemble)
+        return call_isolated(_gains_lightgbm, ensemble)
 
 
 def _grow_lightgbm(x: pv.Floats, y: pv.Floats, settings: dict[str, Any]) -> bytes:

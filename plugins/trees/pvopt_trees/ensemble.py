@@ -1,7 +1,6 @@
 """What the three tree models share: scaling, one ensemble per output, tuning and storage."""
 
 import hashlib
-import io
 import json
 import logging
 from abc import abstractmethod
@@ -13,7 +12,7 @@ import numpy as np
 from pydantic import Field, PrivateAttr
 
 import pvopt_core as pv
-from pvopt_core.stored_models import check_predictions, few_rows, store_predictions
+from pvopt_core import regression, stored_models
 
 FORMAT = 1
 MANIFEST = "trees.json"
@@ -71,17 +70,11 @@ class TreeEnsemble(pv.Backend):
 
     def fit(self, x: pv.Floats, y: pv.Floats, seed: int = 0) -> None:
         """Learn y (rows, outputs) from x (rows, inputs). Trees always start afresh."""
-        x, y = np.asarray(x, float), np.asarray(y, float)
-        if x.ndim != 2 or y.ndim != 2 or len(x) != len(y) or len(x) < 2:
-            raise pv.PvoptError("trees need two or more rows, with inputs and outputs for each.")
-        if not (np.isfinite(x).all() and np.isfinite(y).all()):
-            raise pv.PvoptError("the training rows hold a missing or infinite number.")
-        self._checked_rows = few_rows(x)
-        deviation = y.std(axis=0) if self.scale_outputs else np.ones(y.shape[1])
-        self._scaling = _input_scaling(x) | {
-            "y_mean": y.mean(axis=0),
-            "y_unit": np.where(deviation > 0, deviation, 1.0),
-        }
+        x, y = regression.training_rows(x, y, least=2)
+        self._checked_rows = stored_models.few_rows(x)
+        mean, deviation = regression.mean_and_deviation(y)
+        unit = deviation if self.scale_outputs else np.ones(y.shape[1])
+        self._scaling = _input_scaling(x) | {"y_mean": mean, "y_unit": unit}
         x, y = self._scaled(x), (y - self._scaling["y_mean"]) / self._scaling["y_unit"]
         self._settings = self.model_dump(exclude=set(TreeEnsemble.model_fields))
         if self.tune:
@@ -101,13 +94,13 @@ class TreeEnsemble(pv.Backend):
 
     def save(self, folder: Path) -> None:
         """Write a file per output, the scaling, some predictions, and a manifest of checksums."""
-        files = {SCALING: as_npz(self._scaling)}
+        files = {SCALING: stored_models.pack_arrays(self._scaling)}
         for output, ensemble in enumerate(self._ensembles):
             files[self._file_name(output)] = self._encode(ensemble)
         for name, content in files.items():
             with pv.replacing(folder / name) as scratch:
                 scratch.write_bytes(content)
-        store_predictions(folder / MANIFEST, self.predict, self._checked_rows)
+        stored_models.store_predictions(folder / MANIFEST, self.predict, self._checked_rows)
         checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
         manifest = {"format": FORMAT, "settings": self._settings, "sha256": checksums}
         pv.write_text(folder / MANIFEST, json.dumps(manifest, indent=2) + "\n", overwrite=True)
@@ -124,28 +117,27 @@ class TreeEnsemble(pv.Backend):
 
         try:
             manifest = json.loads(pv.read_text(folder / MANIFEST))
-            if manifest["format"] > FORMAT:
-                raise pv.PvoptError(f"{folder}: was saved by a newer pvopt. Upgrade to open it.")
-            self._settings, self._scaling = manifest["settings"], from_npz(verified(SCALING))
+            stored_models.refuse_newer(folder, manifest["format"], FORMAT)
+            self._settings, self._scaling = (
+                manifest["settings"],
+                stored_models.unpack_arrays(verified(SCALING)),
+            )
             names = map(self._file_name, range(len(self._scaling["y_mean"])))
             self._ensembles = [self._decode(verified(name)) for name in names]
             origin = self._scaling["x_origin"][None]
             self.predict(origin)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise pv.PvoptError(f"{folder}: the model is damaged: {error}.") from None
-        checked = check_predictions(folder / MANIFEST, self.predict)
+        checked = stored_models.check_predictions(folder / MANIFEST, self.predict)
         self._checked_rows = origin if checked is None else checked
 
     def _file_name(self, output: int) -> str:
         return f"output{output + 1}{self.suffix}"
 
     def _scaled(self, x: pv.Floats) -> pv.Floats:
-        if not self._scaling:
-            raise pv.PvoptError("the model must be fitted or loaded first.")
-        x, origin = np.asarray(x, float), self._scaling["x_origin"]
-        if x.shape[1:] != origin.shape or not np.isfinite(x).all():
-            raise pv.PvoptError(f"the model needs {len(origin)} finite inputs in each row.")
-        return np.clip((x - origin) / self._scaling["x_unit"], -1e35, 1e35)
+        regression.require_fitted(self._scaling)
+        scaled = regression.scaled_inputs(x, self._scaling["x_origin"], self._scaling["x_unit"])
+        return np.clip(scaled, -1e35, 1e35)
 
     def _tuned(self, x: pv.Floats, y: pv.Floats, seed: int) -> dict[str, Any]:
         """The changes to the options that cross-validate best; none if no trial beats them."""
@@ -196,15 +188,3 @@ def _input_scaling(x: pv.Floats) -> dict[str, pv.Floats]:
         "x_origin": x[np.abs(x).argmin(axis=0), np.arange(x.shape[1])],
         "x_unit": np.where(smallest < np.inf, np.maximum(smallest, 1e-30 * np.ptp(x, axis=0)), 1),
     }
-
-
-def as_npz(arrays: Mapping[str, Any]) -> bytes:
-    """Arrays as the content of an `.npz` file."""
-    buffer = io.BytesIO()
-    np.savez_compressed(buffer, **arrays)
-    return buffer.getvalue()
-
-
-def from_npz(content: bytes) -> dict[str, Any]:
-    """The inverse of `as_npz`."""
-    return dict(np.load(io.BytesIO(content)))

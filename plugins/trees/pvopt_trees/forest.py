@@ -4,15 +4,16 @@ from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 import pvopt_core as pv
-from pvopt_core.caching import cached_jit
-from pvopt_trees.ensemble import Ranges, TreeEnsemble, as_npz, from_npz
+from pvopt_core.decision_trees import Trees
+from pvopt_core.stored_models import pack_arrays, unpack_arrays
+from pvopt_trees.ensemble import Ranges, TreeEnsemble
 
 # `number` is a split's threshold or a leaf's value. A split's left child is the next node.
 NODE = np.dtype([("input", "<i4"), ("to_right", "<i4"), ("number", "<f8")])
+_CHUNK = 4096
 
 
 class RandomForest(TreeEnsemble):
@@ -45,12 +46,14 @@ class RandomForest(TreeEnsemble):
         if settings["max_features"] > 1:
             settings["max_features"] = min(int(settings["max_features"]), x.shape[1])
         grown = RandomForestRegressor(**settings, random_state=seed, n_jobs=self.threads).fit(x, y)
-        trees = [_nodes(estimator.tree_) for estimator in grown.estimators_]
-        return {
-            "nodes": np.concatenate(trees),
-            "roots": np.cumsum([0, *map(len, trees[:-1])]),
-            "gains": grown.feature_importances_,
-        }
+        trees = Trees.of(grown.estimators_)
+        nodes = np.zeros(len(trees.numbers), NODE)
+        nodes["input"], nodes["to_right"], nodes["number"] = (
+            trees.inputs,
+            trees.right,
+            trees.numbers,
+        )
+        return {"nodes": nodes, "roots": trees.roots, "gains": grown.feature_importances_}
 
     def _apply(self, ensemble: Any, x: pv.Floats) -> pv.Floats:
         return _moments(ensemble, x)[0]
@@ -59,39 +62,20 @@ class RandomForest(TreeEnsemble):
         return np.asarray(ensemble["gains"])
 
     def _encode(self, ensemble: Any) -> bytes:
-        return as_npz(ensemble)
+        return pack_arrays(ensemble)
 
     def _decode(self, content: bytes) -> Any:
-        return from_npz(content)
-
-
-def _nodes(tree: Any) -> NDArray[np.void]:
-    """A tree that was grown depth first. `to_right` is zero in a leaf."""
-    is_split = tree.children_right >= 0
-    nodes = np.zeros(tree.node_count, NODE)
-    nodes["input"] = np.where(is_split, tree.feature, 0)
-    nodes["to_right"] = np.where(is_split, tree.children_right - np.arange(tree.node_count), 0)
-    nodes["number"] = np.where(is_split, tree.threshold, tree.value.ravel())
-    return nodes
+        return unpack_arrays(content)
 
 
 def _moments(forest: Mapping[str, Any], x: pv.Floats) -> tuple[pv.Floats, pv.Floats]:
     """The mean and standard deviation over the trees."""
-    # The thresholds were chosen between single-precision values.
-    single, nodes = np.ascontiguousarray(x, np.float32), forest["nodes"]
-    sums = _sum_leaves(nodes["input"], nodes["to_right"], nodes["number"], forest["roots"], single)
-    mean, mean_square = sums / len(forest["roots"])
-    return mean, np.sqrt(np.maximum(mean_square - mean**2, 0))
-
-
-@cached_jit(nogil=True, boundscheck=True)
-def _sum_leaves(inputs: Any, to_right: Any, numbers: Any, roots: Any, x: Any) -> pv.Floats:
-    sums = np.zeros((2, len(x)))
-    for root in roots:
-        for row in range(len(x)):
-            at = root
-            while to_right[at] > 0:
-                at += 1 if x[row, inputs[at]] <= numbers[at] else to_right[at]
-            sums[0, row] += numbers[at]
-            sums[1, row] += numbers[at] ** 2
-    return sums
+    nodes = forest["nodes"]
+    left = np.broadcast_to(1, len(nodes))
+    trees = Trees(nodes["input"], left, nodes["to_right"], nodes["number"], forest["roots"])
+    mean, deviation = np.empty((2, len(x)))
+    for start in range(0, len(x), _CHUNK):
+        rows = slice(start, start + _CHUNK)
+        leaves = trees.leaves(x[rows])
+        mean[rows], deviation[rows] = leaves.mean(axis=1), leaves.std(axis=1)
+    return mean, deviation

@@ -31,7 +31,7 @@ def library(name: str) -> Any:
         raise pv.PvoptError(f"{name} cannot be loaded ({reason}).{hint}") from None
 
 
-def apart(function: Callable[..., T], *arguments: Any) -> T:
+def call_isolated(function: Callable[..., T], *arguments: Any) -> T:
     """Call a function that uses one of the libraries, in their own process if they need one."""
     if not NEEDS_OWN_PROCESS:
         return function(*arguments)

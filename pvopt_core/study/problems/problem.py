@@ -147,7 +147,12 @@ def _fit_to_device(data: dict[str, Any], fixed: dict[str, Any], folder: Path) ->
 
 def _problem_of(domain: Domain) -> dict[str, Any]:
     aim = "pce" if "pce" in domain.outputs or not domain.outputs else domain.outputs[0]
-    return {"name": "surrogate", "device": domain.device, "vary": domain.vary, "maximize": aim}
+    problem = {"name": "surrogate", "device": domain.device, "maximize": aim}
+    return problem | {
+        "vary": {name: it for name, it in domain.vary.items() if name not in domain.variables},
+        "variables": {name: domain.vary[name] for name in domain.variables},
+        "tie": domain.tie or {},
+    }
 
 
 def _as_table(value: Any, place: str) -> Mapping[str, Any]:

@@ -125,6 +125,8 @@ class Scorer:
     def _check_model(self, bench: EmulatedBench) -> None:
         for name, dimension in self.problem.vary.items():
             bench.check_inside(name, dimension.extremes)
+        if tied := sorted(self._spread.keys() & (bench.domain.tie or {}).keys()):
+            raise PvoptError(f'the model cannot follow a tolerance on the tied "{tied[0]}".')
         used = {name for it in self._all_goals if isinstance(it, Expression) for name in it.names}
         if missing := sorted(used & set(FIGURES) - set(bench.domain.outputs)):
             raise PvoptError(f"the model does not predict {missing[0]}.")

@@ -1,6 +1,6 @@
 """Choose the bench for a simulator."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 
 from pvopt_core.capabilities import supports
 from pvopt_core.device.stack import Device
@@ -16,15 +16,15 @@ def bench_for(
     device: Device | None,
     names: Sequence[str],
     catalog: Catalog | None = None,
-    tied: Iterable[str] = (),
+    tied: Mapping[str, str] | None = None,
 ) -> Bench:
     """The bench for a simulator, which may be a learned one."""
     simulator = create("simulator", simulator)
     if supports(simulator, "emulate"):
-        bench: Bench = EmulatedBench(simulator, device, names, catalog)
+        bench: Bench = EmulatedBench(simulator, device, names, catalog, tied or {})
     elif device is None:
         raise PvoptError('the problem names no device. Add a line such as device = "cell.toml".')
     else:
         bench = Bench(simulator, device, names, catalog)
-    bench.tied = tuple(tied)
+    bench.tied = tuple(tied or ())
     return bench

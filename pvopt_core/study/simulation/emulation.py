@@ -28,7 +28,7 @@ _GREATEST_FIGURES = np.array([100.0, np.inf, np.inf, 100.0])
 
 
 def outside(name: str, trained: Mapping[str, Any], values: Any) -> dict[int, str]:
-    """Which of `values` the model has not seen the like of, by row."""
+    """Which of `values` the model was not trained for, by row."""
     if "choices" in trained:
         seen = ", ".join(map(str, trained["choices"]))
         bad = ~np.isin(values, trained["choices"])
@@ -43,7 +43,7 @@ def outside(name: str, trained: Mapping[str, Any], values: Any) -> dict[int, str
 
 
 def _physics(device: Device, free: dict[Location, Any]) -> Any:
-    """A device as plain data, without its labels and with the `free` parameters made equal."""
+    """A device as plain data, without labels and with fixed values for the `free` parameters."""
     same = all_anchors(device) | {it.location: None for it in labels(device)} | free
     return substituted(device, same).model_dump(warnings=False, exclude={"name", "source"})
 
@@ -57,6 +57,7 @@ class EmulatedBench(Bench):
         device: Device | None,
         names: Sequence[str],
         catalog: Catalog | None,
+        ties: Mapping[str, str],
     ) -> None:
         self.domain = simulator.domain()
         if device is None:
@@ -72,6 +73,12 @@ class EmulatedBench(Bench):
         def identity(name: str) -> object:
             return (known[name].location, known[name].scale) if name in known else name.lower()
 
+        own_ties = (self.domain.tie or {}) if device else {}
+        for name, formula in own_ties.items():
+            if ties.get(name, "").replace(" ", "") != formula.replace(" ", ""):
+                raise PvoptError(f'the model holds only with the tie "{name}" = "{formula}".')
+        names = [name for name in names if name not in own_ties]
+        names += self.domain.variables if device else ()
         inputs = {identity(name): name for name in self.domain.vary}
         for name in names:
             if identity(name) not in inputs:
@@ -89,7 +96,9 @@ class EmulatedBench(Bench):
         if device and (own := self.domain.device):
             theirs = Paths(own)
             free: dict[Location, Any] = {
-                theirs[name].location: 0.0 for name in self.domain.vary if name in theirs
+                theirs[name].location: 0.0
+                for name in (*self.domain.vary, *own_ties)
+                if name in theirs
             }
             same_layers = [it.name for it in device.layers] == [it.name for it in own.layers]
             held = {it.location for it in known.values()} >= free.keys()
@@ -113,7 +122,7 @@ class EmulatedBench(Bench):
             require(self.simulator, method)
         count = len(next(iter(designs.values()), [0]))
         columns: Columns = {name: np.full(count, value) for name, value in self.fixed.items()}
-        columns |= {self.inputs[name]: column for name, column in designs.items()}
+        columns |= {own: designs[name] for name, own in self.inputs.items()}
         errors: dict[int, str] = {}
         for name, column in columns.items():
             errors |= outside(name, self.domain.vary[name], column)

@@ -49,8 +49,13 @@ def checked(simulator: Any, results: Results, shape: tuple[int, ...], declared: 
     return replace(results, outputs=outputs)
 
 
+def is_output_name(name: str) -> bool:
+    """Whether a further output may have this name."""
+    return name.isidentifier() and name.lower() not in RESERVED_NAMES
+
+
 def _check_name(simulator: Any, name: str) -> None:
-    if not name.isidentifier() or name.lower() in RESERVED_NAMES:
+    if not is_output_name(name):
         raise _fault(
             simulator,
             f'cannot call an output "{name}". Use letters, digits and underscores, and none of '

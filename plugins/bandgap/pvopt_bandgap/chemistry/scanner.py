@@ -53,7 +53,7 @@ def _amount(text: Any, at: int) -> tuple[float, int]:
     while text[at] == _SPACE:
         at += 1
     if text[at] == _ZERO and _ZERO <= text[at + 1] <= _NINE:
-        return 1.0, at  # as in Ti02, a misprint that the caller then trips over
+        return 1.0, at  # as in Ti02, a misprint that the caller then reports
     first, digits, scale = at, 0.0, 0.0
     while True:
         if _ZERO <= text[at] <= _NINE:

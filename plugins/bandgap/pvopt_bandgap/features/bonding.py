@@ -201,7 +201,7 @@ def _oxidation_states(elements: np.ndarray, fractions: pv.Floats) -> Features:
 def _balance(
     elements: Any, fractions: Any, states: Any, rarity: Any, counts: Any
 ) -> tuple[pv.Floats, pv.Floats]:
-    """Try every combination of oxidation states; return the cheapest, and its cost."""
+    """Try every combination of oxidation states; return the one of least cost, and that cost."""
     formulas, slots = elements.shape
     charges, costs = np.zeros((formulas, slots)), np.full(formulas, np.inf)
     for row in range(formulas):
@@ -225,7 +225,7 @@ def _balance(
 
 
 def _orbital_filling(elements: np.ndarray, fractions: pv.Floats) -> Features:
-    """Pour the electrons into the free atoms' levels [hartree], and see where they stop."""
+    """Fill the free atoms' levels [hartree] with the electrons, from the lowest level up."""
     orbitals, formulas = properties("orbitals"), np.arange(len(elements))
     electrons = (orbitals.values[elements, 0] * fractions).sum(axis=1)
     capacity = _SHELL_CAPACITIES * ~orbitals.missing[elements, 1:] * fractions[..., None]

@@ -10,6 +10,7 @@ import pandas as pd
 
 import pvopt_core as pv
 from pvopt_bandgap.models.predictor import FORMAT, read_stored
+from pvopt_core.regression import error_scores
 
 RECORD = "evaluation.json"
 PREDICTIONS = "predictions.csv"
@@ -65,9 +66,8 @@ def load_evaluation(folder: str | Path) -> Evaluation:
 
 def scores(predictions: pd.DataFrame) -> dict[str, float]:
     """`mae`, `rmse` and `r2`, each the mean over the shuffles."""
-    shuffles = []
-    for _, rows in predictions.groupby("shuffle"):
-        error = (rows["predicted"] - rows["true"]).to_numpy()
-        squared, variance = np.mean(error**2), rows["true"].var(ddof=0)
-        shuffles.append([np.abs(error).mean(), squared**0.5, 1 - squared / (variance or np.nan)])
-    return dict(zip(("mae", "rmse", "r2"), np.mean(shuffles, axis=0).tolist(), strict=True))
+    shuffles = [
+        error_scores(rows["true"].to_numpy(), rows["predicted"].to_numpy())
+        for _, rows in predictions.groupby("shuffle")
+    ]
+    return {name: float(np.mean([it[name] for it in shuffles])) for name in shuffles[0]}

@@ -23,7 +23,7 @@ class Split(NamedTuple):
 
 
 def grouped(rows: np.ndarray, data: Dataset, seed: int) -> Iterator[Split]:
-    """Five folds of `rows` that never part two rows of one composition."""
+    """Five folds of `rows` that keep all rows of a composition together."""
     if len(set(data.groups[rows])) < FOLDS:
         raise pv.PvoptError(f"{data.name}: a training set has fewer than {FOLDS} compositions.")
     folds = GroupKFold(FOLDS, shuffle=True, random_state=seed)

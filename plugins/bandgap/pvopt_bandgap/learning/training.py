@@ -84,7 +84,7 @@ def train(
         width=_width(evaluation.predictions),
         domain=Domain.of(formulas, trainer.recipe.by_site),
         features=regressor.featurizer.feature_names(),
-        formulas=None if hasattr(regressor.featurizer, "select") else formulas,
+        formulas=None if pv.toolkit.supports(regressor.featurizer, "select") else formulas,
     )
     predictor = Predictor(
         str(folder or f"{trainer.recipe.model} on {data.name}"), manifest, regressor

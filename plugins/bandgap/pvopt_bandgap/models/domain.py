@@ -1,4 +1,4 @@
-"""Which formulas a predictor may speak about: those like its training rows."""
+"""The formulas that a predictor is valid for: those like its training rows."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -50,7 +50,7 @@ class Domain(pv.Frozen):
             net_charges=frozenset(it.net_charge() for it in placed),
         )
 
-    def objection(self, formula: str) -> str:
+    def why_outside(self, formula: str) -> str:
         """Why a formula is outside; empty if it is inside."""
         elements = composition(formula).elements
         symbols = {SYMBOLS[it] for it in elements}

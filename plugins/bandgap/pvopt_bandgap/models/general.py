@@ -11,11 +11,10 @@ import numpy as np
 
 import pvopt_core as pv
 from pvopt_bandgap.models.stored import StoredArrays
-from pvopt_core.caching import cached_jit
+from pvopt_core.decision_trees import Trees
 
 _BOOSTING = {"max_depth": 6, "max_features": 12, "min_samples_leaf": 4, "subsample": 0.7}
 _LEAST_SPREAD = 0.15  # eV: about the scatter between measurements of one compound
-_PARTS = ("inputs", "left", "right", "numbers", "roots")
 
 
 class MetalThenGap(StoredArrays):
@@ -46,25 +45,26 @@ class MetalThenGap(StoredArrays):
             **_flatten("random", random.estimators_, 1.0),
         }
         if not has_gap.all():
-            gate = ensemble.GradientBoostingClassifier(
+            classifier = ensemble.GradientBoostingClassifier(
                 n_estimators=250, learning_rate=0.06, **boosting
             )
-            gate.fit(x, has_gap)
-            self.arrays |= _flatten("gate", gate.estimators_.ravel(), gate.learning_rate)
-            self.arrays["gains"] = (self.arrays["gains"] + gate.feature_importances_) / 2
+            classifier.fit(x, has_gap)
+            self.arrays |= _flatten(
+                "gate", classifier.estimators_.ravel(), classifier.learning_rate
+            )
+            self.arrays["gains"] = (self.arrays["gains"] + classifier.feature_importances_) / 2
 
     def estimate(self, x: pv.Floats) -> tuple[pv.Floats, pv.Floats]:
         """The gaps and their expected errors [eV], which count the chance of the wrong class."""
-        single = np.ascontiguousarray(x, np.float32)
 
         def leaves(name: str) -> pv.Floats:
-            return _leaves(single, *(self.arrays[f"{name}_{part}"] for part in _PARTS))
+            return Trees(*(self.arrays[f"{name}_{part}"] for part in Trees._fields)).leaves(x)
 
         boosted = (self.arrays["mean_root"] + leaves("boosted").sum(axis=1)) ** 2
-        votes = leaves("random")
-        median = np.median(votes, axis=1)
+        tree_gaps = leaves("random")
+        median = np.median(tree_gaps, axis=1)
         gap = (boosted + median) / 2
-        variance = votes.var(axis=1) + (boosted - median) ** 2 + _LEAST_SPREAD**2
+        variance = tree_gaps.var(axis=1) + (boosted - median) ** 2 + _LEAST_SPREAD**2
         log_odds = leaves("gate").sum(axis=1) if "gate_roots" in self.arrays else np.inf
         chance_of_gap = (1 + np.tanh(log_odds / 2)) / 2
         predicted = np.where(chance_of_gap > 0.5, gap, 0.0)
@@ -77,35 +77,16 @@ class MetalThenGap(StoredArrays):
 
 
 def _flatten(name: str, estimators: Iterable[Any], weight: float) -> dict[str, np.ndarray]:
-    """Trees end to end. Children are offsets, zero in a leaf. Numbers are thresholds or values."""
-    trees = [estimator.tree_ for estimator in estimators]
-    feature, left, right, threshold, value = (
-        np.concatenate([getattr(tree, field).ravel() for tree in trees])
-        for field in ("feature", "children_left", "children_right", "threshold", "value")
-    )
-    position, is_split = np.concatenate([np.arange(it.node_count) for it in trees]), left >= 0
+    """Trees as named arrays of small types, since the model ships with the plugin."""
+    trees = Trees.of(estimators, weight)
     # Rounded down, a threshold splits single-precision inputs exactly as before.
-    single = threshold.astype(np.float32)
-    single = np.where(single > threshold, np.nextafter(single, np.float32(-np.inf)), single)
-    parts: tuple[np.ndarray, ...] = (
-        (feature * is_split).astype(np.uint16),
-        ((left - position) * is_split).astype(np.uint32),
-        ((right - position) * is_split).astype(np.uint32),
-        np.where(is_split, single, value * weight).astype(np.float32),
-        np.flatnonzero(position == 0),
+    single = trees.numbers.astype(np.float32)
+    rounded_up = (trees.right > 0) & (single > trees.numbers)
+    small = Trees(
+        trees.inputs.astype(np.uint16),
+        trees.left.astype(np.uint32),
+        trees.right.astype(np.uint32),
+        np.where(rounded_up, np.nextafter(single, np.float32(-np.inf)), single),
+        trees.roots,
     )
-    return {f"{name}_{part}": array for part, array in zip(_PARTS, parts, strict=True)}
-
-
-@cached_jit(nogil=True, boundscheck=True)
-def _leaves(x: Any, inputs: Any, left: Any, right: Any, numbers: Any, roots: Any) -> pv.Floats:
-    """The leaf that each row reaches in each tree, shape (rows, trees)."""
-    reached = np.empty((len(x), len(roots)))
-    for first in range(0, len(x), 64):  # so that a tree and its rows stay in the cache
-        for tree in range(len(roots)):
-            for row in range(first, min(first + 64, len(x))):
-                node = roots[tree]
-                while left[node]:
-                    node += left[node] if x[row, inputs[node]] <= numbers[node] else right[node]
-                reached[row, tree] = numbers[node]
-    return reached
+    return {f"{name}_{part}": array for part, array in small._asdict().items()}

@@ -1,6 +1,6 @@
 """A Gaussian process over the sites of oxide double perovskites.
 
-Each site has three kernels between its pairs of elements, all blind to the order in a pair: a
+Each site has three kernels between its pairs of elements, none of which depends on their order: a
 constant, one that adds the two elements' effects, and one on the lower and higher of each property
 (a band edge is set by one element of the two). The covariance is a weighted sum of the nine
 products of an A-site and a B-site kernel. The noise depends on the elements too.

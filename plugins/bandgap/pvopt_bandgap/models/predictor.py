@@ -1,13 +1,10 @@
 """A trained band-gap model: a featurizer, a surrogate, a domain and calibrated intervals."""
 
-import math
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 from pydantic import Field
@@ -17,6 +14,7 @@ from pvopt_bandgap.models.domain import Domain
 from pvopt_bandgap.models.recipes import OWN_MODELS, Recipe
 from pvopt_bandgap.models.stored import StoredArrays
 from pvopt_core import stored_models
+from pvopt_core.regression import conformal_quantile
 
 FORMAT = 1
 MANIFEST = "predictor.json"
@@ -48,13 +46,13 @@ class Regressor:
             gaps, spreads = surrogate.estimate(x)
         else:
             gaps = surrogate.predict(x)[:, 0]
-            is_uncertain = isinstance(surrogate, pv.UncertainSurrogate)
+            is_uncertain = pv.toolkit.supports(surrogate, "spread")
             spreads = surrogate.spread(x)[:, 0] if is_uncertain else np.ones(len(x))
         return np.maximum(gaps, 0), np.maximum(spreads, _LEAST_SPREAD)
 
     def importances(self) -> dict[str, float]:
         """Each feature's share, if the surrogate can say."""
-        if not hasattr(self.surrogate, "importances"):
+        if not pv.toolkit.supports(self.surrogate, "importances"):
             return {}
         shares = self.surrogate.importances()[:, 0].tolist()
         return dict(zip(self.featurizer.feature_names(), shares, strict=True))
@@ -63,11 +61,10 @@ class Regressor:
 def calibrate(true: pv.Floats, predicted: pv.Floats, spreads: pv.Floats) -> float:
     """The half-width, in spreads, of intervals that hold `LEVEL` of held-out rows like these.
 
-    Predicted metals are left out. Most are exactly right, and would narrow everyone's interval.
+    Predicted metals are left out. Most are exactly right, and would narrow all intervals.
     """
     scores = np.abs(true - predicted) / spreads
-    scores = np.sort(scores[predicted > 0] if predicted.any() else scores)
-    return float(scores[min(math.ceil(LEVEL * (len(scores) + 1)), len(scores)) - 1])
+    return float(conformal_quantile(scores[predicted > 0] if predicted.any() else scores, LEVEL))
 
 
 def interval(gaps: pv.Floats, spreads: pv.Floats, width: float) -> tuple[pv.Floats, pv.Floats]:
@@ -147,7 +144,7 @@ def _load(folder: Path, name: str) -> Predictor:
         else:
             regressor.featurizer.fit(manifest.formulas)
         regressor.surrogate.load(folder)
-    except (OSError, ValueError, KeyError, EOFError, BadZipFile, zlib.error) as error:
+    except (OSError, ValueError, KeyError, EOFError) as error:
         raise pv.PvoptError(f"{folder}: the model is damaged: {error}.") from None
     if regressor.featurizer.feature_names() != manifest.features:
         raise pv.PvoptError(f"{folder}: its featurizer now gives other features. Train it again.")

@@ -4,10 +4,8 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar
 
-import numpy as np
-
 import pvopt_core as pv
-from pvopt_core.stored_models import save_arrays
+from pvopt_core.stored_models import read_arrays, save_arrays
 
 
 class StoredArrays(ABC):
@@ -32,5 +30,4 @@ class StoredArrays(ABC):
 
     def load(self, folder: Path) -> None:
         """Take on the arrays that `save` wrote."""
-        with (folder / self.file_name).open("rb") as file:
-            self.arrays = dict(np.load(file))
+        self.arrays = read_arrays(folder / self.file_name)

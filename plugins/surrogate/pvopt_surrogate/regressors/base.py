@@ -1,6 +1,5 @@
 """What the regression models share: scaling, checks, storage and the width of intervals."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Callable
 from pathlib import Path
@@ -11,14 +10,17 @@ import numpy as np
 from pydantic import Field, PrivateAttr
 
 import pvopt_core as pv
-from pvopt_core import stored_models
-from pvopt_surrogate.archive import Arrays, check_format, read_arrays, reading
+from pvopt_core import regression, stored_models
+from pvopt_core.stored_models import Arrays, read_arrays, reading
 
 FORMAT = 1
 MIN_ROWS = 5
 COVERAGE = 0.9
 INTERVAL = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 """The half-width of an interval, in standard deviations."""
+
+Layers = list[pv.Floats]
+"""Each of shape (members, inputs + 1, outputs): the last row is the bias."""
 
 _BLOCK = 16
 _CHUNK = 256
@@ -44,11 +46,7 @@ class Regressor(pv.Backend):
 
     def fit(self, x: pv.Floats, y: pv.Floats, seed: int = 0) -> None:
         """Learn y (rows, outputs) from x (rows, inputs)."""
-        x, y = np.asarray(x, float), np.asarray(y, float)
-        if x.ndim != 2 or y.ndim != 2 or len(x) != len(y) or len(x) < MIN_ROWS:
-            raise pv.PvoptError(f"a model needs at least {MIN_ROWS} rows of inputs and outputs.")
-        if not (np.isfinite(x).all() and np.isfinite(y).all()):
-            raise pv.PvoptError("the training rows hold a missing or infinite number.")
+        x, y = regression.training_rows(x, y, MIN_ROWS)
         scaling = self._scaling(x, y)
         x, y = (
             (values - scaling[f"{name}_mean"]) / scaling[f"{name}_unit"]
@@ -64,7 +62,7 @@ class Regressor(pv.Backend):
     def save(self, folder: Path) -> None:
         """Write the state as one `.npz` file, with a few predictions to check it by."""
         path, state = folder / self.file_name, self._fitted()
-        stored_models.save_arrays(path, {"format": FORMAT} | state)
+        stored_models.save_arrays(path, state, FORMAT)
         deviations = 2 * stored_models.probe_points(len(state["x_mean"])) - 1
         rows = state["x_mean"] + state["x_unit"] * deviations
         stored_models.store_predictions(path, self.predict, rows)
@@ -72,9 +70,8 @@ class Regressor(pv.Backend):
     def load(self, folder: Path) -> None:
         """Take on the state that `save` wrote."""
         path = folder / self.file_name
-        self._state = read_arrays(path)
+        self._state = read_arrays(path, FORMAT)
         with reading(path):
-            check_format(path, self._state.pop("format"), FORMAT)
             self._prepare()
             np.asarray_chkfinite(self.predict(self._state["x_mean"][None]))
         stored_models.check_predictions(path, self.predict)
@@ -82,20 +79,15 @@ class Regressor(pv.Backend):
     def _scaling(self, x: pv.Floats, y: pv.Floats) -> Arrays:
         scaling = {}
         for name, values in (("x", x), ("y", y)):
-            scaling[f"{name}_mean"] = values.mean(axis=0)
-            scaling[f"{name}_unit"] = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
+            scaling[f"{name}_mean"], scaling[f"{name}_unit"] = regression.mean_and_deviation(values)
         return scaling
 
     def _fitted(self) -> Arrays:
-        if not self._state:
-            raise pv.PvoptError("the model must be fitted or loaded first.")
+        regression.require_fitted(self._state)
         return self._state
 
     def _scaled(self, x: pv.Floats) -> pv.Floats:
-        x, mean = np.asarray(x, float), self._fitted()["x_mean"]
-        if x.shape[1:] != mean.shape or not np.isfinite(x).all():
-            raise pv.PvoptError(f"the model needs {len(mean)} finite inputs in each row.")
-        return (x - mean) / self._state["x_unit"]
+        return regression.scaled_inputs(x, self._fitted()["x_mean"], self._state["x_unit"])
 
 
 class Network(Regressor):
@@ -145,6 +137,5 @@ def in_blocks(function: Callable[[pv.Floats], pv.Floats], x: pv.Floats) -> pv.Fl
 
 def calibration(errors: pv.Floats, spreads: pv.Floats) -> pv.Floats:
     """For each output, the factor on `spreads` that makes intervals cover unseen `errors`."""
-    ratios = np.sort(np.abs(errors) / spreads, axis=0)
-    rank = min(math.ceil(COVERAGE * (len(ratios) + 1)), len(ratios))  # as in conformal prediction
-    return np.maximum(ratios[rank - 1] / INTERVAL, 1e-6)
+    bound = regression.conformal_quantile(np.abs(errors) / spreads, COVERAGE)
+    return np.maximum(bound / INTERVAL, 1e-6)

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, PrivateAttr
 
 import pvopt_core as pv
-from pvopt_surrogate.archive import Arrays
+from pvopt_core.stored_models import Arrays
 from pvopt_surrogate.regressors.base import Regressor, calibration
 
 MAX_ROWS = 3000
@@ -80,6 +80,6 @@ def _process(x: pv.Floats, y: pv.Floats, log_parameters: pv.Floats | None = None
     if log_parameters is not None:
         fixed = kernel.clone_with_theta(log_parameters)
         return GaussianProcessRegressor(fixed, optimizer=None).fit(x, y)
-    # A simulated table has no noise, and an idle input no length scale: both end on a bound.
+    # The noise of a simulated table ends on a bound, as does the length of an unused input.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return GaussianProcessRegressor(kernel).fit(x, y)

@@ -1,4 +1,4 @@
-"""The default model: a few small networks, whose mean predicts and whose disagreement warns."""
+"""The default model: a few small networks, with their mean as the prediction."""
 
 from itertools import pairwise
 from typing import ClassVar
@@ -7,11 +7,8 @@ import numpy as np
 from pydantic import Field, PrivateAttr
 
 import pvopt_core as pv
-from pvopt_surrogate.archive import Arrays
-from pvopt_surrogate.regressors.base import Network, calibration, in_blocks
-
-Layers = list[pv.Floats]
-"""Each of shape (members, inputs + 1, outputs): the last row is the bias."""
+from pvopt_core.stored_models import Arrays
+from pvopt_surrogate.regressors.base import Layers, Network, calibration, in_blocks
 
 _VALIDATION_SHARE = 0.2
 _MOST_VALIDATION_ROWS = 2000
@@ -34,12 +31,12 @@ class Ensemble(Network):
 
     def spread(self, x: pv.Floats) -> pv.Floats:
         """The standard deviation of each prediction, shape (rows, outputs)."""
-        disagreement = _opinions(self._layers, self._scaled(x)).std(axis=1)
+        disagreement = _member_predictions(self._layers, self._scaled(x)).std(axis=1)
         state = self._state
         return np.hypot(disagreement, state["floor"]) * state["calibration"] * state["y_unit"]
 
     def _mean(self, x: pv.Floats) -> pv.Floats:
-        return _opinions(self._layers, x).mean(axis=1)
+        return _member_predictions(self._layers, x).mean(axis=1)
 
     def _prepare(self) -> None:
         self._layers = _layers_in(self._state)
@@ -52,16 +49,16 @@ class Ensemble(Network):
         start = _layers_in(self._pretrained)
         if start and [it.shape for it in start] != shapes:
             raise pv.PvoptError("fine-tuning cannot change members, width or depth.")
-        pace, rng = FINE_TUNING if start else FROM_SCRATCH, np.random.default_rng(seed)
+        schedule, rng = FINE_TUNING if start else FROM_SCRATCH, np.random.default_rng(seed)
         start = start or [rng.uniform(-1, 1, it) / np.sqrt(it[1]) for it in shapes]
         count = min(round(_VALIDATION_SHARE * len(x)), _MOST_VALIDATION_ROWS)
         held = rng.permutation(len(x)) < count
-        validated, final, history = train(start, x, y, held, pace, self.steps, seed)
-        opinions = _opinions(validated, x[held])
-        errors = opinions.mean(axis=1) - y[held]
-        # Members can agree and still be wrong, as they are about noise.
+        validated, final, history = train(start, x, y, held, schedule, self.steps, seed)
+        predictions = _member_predictions(validated, x[held])
+        errors = predictions.mean(axis=1) - y[held]
+        # Members can agree and still be wrong, for example on noisy data.
         floor = np.maximum(np.median(np.abs(errors), axis=0), 1e-9)
-        factors = calibration(errors, np.hypot(opinions.std(axis=1), floor))
+        factors = calibration(errors, np.hypot(predictions.std(axis=1), floor))
         weights = {f"layer{depth}": it.astype(np.float32) for depth, it in enumerate(final)}
         return weights | {"floor": floor, "calibration": factors, "history": history}
 
@@ -71,7 +68,7 @@ def _layers_in(state: Arrays) -> Layers:
     return [state[f"layer{depth}"].astype(float) for depth in range(count)]
 
 
-def _opinions(layers: Layers, x: pv.Floats) -> pv.Floats:
+def _member_predictions(layers: Layers, x: pv.Floats) -> pv.Floats:
     """Shape (rows, members, outputs)."""
 
     def forward(blocks: pv.Floats) -> pv.Floats:
@@ -83,5 +80,5 @@ def _opinions(layers: Layers, x: pv.Floats) -> pv.Floats:
             signal += layer[:, -1:]
         return signal.swapaxes(1, 2)
 
-    with np.errstate(over="ignore"):  # far below zero, SiLU is rightly x/∞
+    with np.errstate(over="ignore"):  # far below zero, SiLU is x/∞ = 0
         return in_blocks(forward, x)

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import mse_loss, silu, smooth_l1_loss
 
 import pvopt_core as pv
-from pvopt_surrogate.regressors.mlp import Layers
+from pvopt_surrogate.regressors.base import Layers
 from pvopt_surrogate.regressors.torch_session import torch_session
 
 BATCH_SIZE = 128
@@ -18,18 +18,18 @@ WARM_UP = 0.05
 HUBER_WIDTH = 0.05
 """In standard deviations. A few cells with an S-shaped curve must not outweigh all others."""
 CYCLES = (1 / 16, 1 / 4, 1)
-_MARKS = 20
+_HISTORY_POINTS = 20
 
 
-class Pace(NamedTuple):
+class Schedule(NamedTuple):
     """The peak learning rate, and the most passes over the rows in the longest cycle."""
 
     rate: float
     epochs: int
 
 
-FROM_SCRATCH = Pace(1e-2, 1000)
-FINE_TUNING = Pace(6e-3, 250)
+FROM_SCRATCH = Schedule(1e-2, 1000)
+FINE_TUNING = Schedule(6e-3, 250)
 
 
 def _forward(layers: list[Tensor], signal: Tensor) -> Tensor:
@@ -48,8 +48,8 @@ class _Trainer:
     def error(self, layers: list[Tensor], rows: Tensor) -> float:
         """The mean squared error of the ensemble's mean."""
         with torch.no_grad():
-            opinions = _forward(layers, self.x[rows].expand(len(layers[0]), -1, -1))
-            return mse_loss(opinions.mean(dim=0), self.y[rows]).item()
+            predictions = _forward(layers, self.x[rows].expand(len(layers[0]), -1, -1))
+            return mse_loss(predictions.mean(dim=0), self.y[rows]).item()
 
     def cycle(
         self, steps: int, rate: float, rows: Tensor, validation: Tensor | None = None
@@ -63,11 +63,11 @@ class _Trainer:
             adam.param_groups[0]["lr"] = rate * min(share, 1)
             batch = rows[torch.randint(len(rows), (len(layers[0]), batch_size))]
             adam.zero_grad()
-            opinions = _forward(layers, self.x[batch])
-            smooth_l1_loss(opinions, self.y[batch], beta=HUBER_WIDTH).backward()
+            predictions = _forward(layers, self.x[batch])
+            smooth_l1_loss(predictions, self.y[batch], beta=HUBER_WIDTH).backward()
             adam.step()
             self.epoch += batch_size / len(rows)
-            if validation is not None and (steps - step) % math.ceil(steps / _MARKS) == 0:
+            if validation is not None and (steps - step) % math.ceil(steps / _HISTORY_POINTS) == 0:
                 errors = self.error(layers, rows[:2000]), self.error(layers, validation)
                 self.history.append((self.epoch, *errors))
         return layers
@@ -78,7 +78,7 @@ def train(
     x: pv.Floats,
     y: pv.Floats,
     held: np.ndarray,
-    pace: Pace,
+    schedule: Schedule,
     most_steps: int,
     seed: int,
 ) -> tuple[Layers, Layers, pv.Floats]:
@@ -89,14 +89,14 @@ def train(
     with torch_session(seed):
         trainer, rows = _Trainer(start, x, y), torch.randperm(len(x))
         is_held = torch.tensor(held)[rows]
-        longest = min(most_steps, pace.epochs * math.ceil(len(x) / BATCH_SIZE))
+        longest = min(most_steps, schedule.epochs * math.ceil(len(x) / BATCH_SIZE))
         best_error, best_steps = math.inf, 0
         for steps in (math.ceil(longest * share) for share in CYCLES):
-            layers = trainer.cycle(steps, pace.rate, rows[~is_held], rows[is_held])
+            layers = trainer.cycle(steps, schedule.rate, rows[~is_held], rows[is_held])
             if (error := trainer.history[-1][2]) >= best_error:
                 break
             trainer.layers, best_error, best_steps = layers, error, steps
-        final = trainer.cycle(math.ceil(best_steps / 2), pace.rate / 2, rows)
+        final = trainer.cycle(math.ceil(best_steps / 2), schedule.rate / 2, rows)
     before, after = (
         [it.detach().double().numpy() for it in net] for net in (trainer.layers, final)
     )

@@ -3,22 +3,16 @@
 from typing import ClassVar
 
 import numpy as np
-from pydantic import Field, PrivateAttr
+from pydantic import PrivateAttr
 
 import pvopt_core as pv
-from pvopt_surrogate.archive import Arrays
-from pvopt_surrogate.regressors.base import Network, in_blocks
-
-WIDTHS = (256, 256, 128)
-NORM_EPSILON = 1e-5
+from pvopt_core.stored_models import Arrays
+from pvopt_surrogate.regressors.base import in_blocks
+from pvopt_surrogate.regressors.paper_options import NORM_EPSILON, WIDTHS, PaperOptions
 
 
-class PaperNetwork(Network):
+class PaperNetwork(PaperOptions):
     """Layers of 256, 256 and 128 with ReLU, batch norm and dropout; the best of five folds."""
-
-    folds: int = Field(5, ge=2, le=20, description="Folds; the one that validates best is kept.")
-    batch_size: int = Field(128, ge=4, description="Rows in a step. The paper gives none.")
-    max_epochs: int = Field(500, ge=1, description="A limit, if a fold never stops early.")
 
     file_name: ClassVar[str] = "mlp-paper.npz"
     _layers: list[tuple[pv.Floats, pv.Floats]] = PrivateAttr(default_factory=list)
@@ -29,7 +23,7 @@ class PaperNetwork(Network):
         return best_fold(self, x, y, self._pretrained, seed)
 
     def _prepare(self) -> None:
-        """At rest a batch norm is a scale and a shift, which the next linear layer absorbs."""
+        """In prediction a batch norm is a scale and a shift, and merges into the next layer."""
         state = {name: np.asarray(it, float) for name, it in self._state.items()}
         self._layers = [(state["linear0.weight"].T.copy(), state["linear0.bias"])]
         for depth in range(len(WIDTHS)):

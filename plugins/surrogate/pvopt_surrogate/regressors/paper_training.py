@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
 import pvopt_core as pv
-from pvopt_surrogate.archive import Arrays
-from pvopt_surrogate.regressors.paper import NORM_EPSILON, WIDTHS, PaperNetwork
+from pvopt_core.stored_models import Arrays
+from pvopt_surrogate.regressors.paper_options import NORM_EPSILON, WIDTHS, PaperOptions
 from pvopt_surrogate.regressors.torch_session import torch_session
 
 DROPOUT = 0.1
@@ -37,7 +37,7 @@ def build(inputs: int, outputs: int, weights: Arrays) -> nn.Module:
 
 
 def best_fold(
-    options: PaperNetwork, x: pv.Floats, y: pv.Floats, pretrained: Arrays, seed: int
+    options: PaperOptions, x: pv.Floats, y: pv.Floats, pretrained: Arrays, seed: int
 ) -> Arrays:
     """The weights and `history` of the fold whose validation loss is lowest."""
     if len(x) < options.folds:
@@ -52,7 +52,7 @@ def best_fold(
     return min(states, key=lambda state: state["history"][:, 2].min())
 
 
-def _train(options: PaperNetwork, network: nn.Module, x: Tensor, y: Tensor, held: Tensor) -> Arrays:
+def _train(options: PaperOptions, network: nn.Module, x: Tensor, y: Tensor, held: Tensor) -> Arrays:
     adam = torch.optim.Adam(
         network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
     )

@@ -70,6 +70,8 @@ class Output(pv.Frozen):
     figure: str | None = None
     factor: float = 1.0
     """Turns the column into its figure in pvopt's unit."""
+    unit: str = ""
+    """Of an output that is none of the four figures."""
 
     @classmethod
     def of(cls, name: str, values: pv.Floats) -> Self:
@@ -86,13 +88,22 @@ class Output(pv.Frozen):
             factor = 100.0 if figure == "ff" or "fraction" in name.lower() else factor
         elif figure == "jsc" and np.median(values) < 0:
             factor = -factor
-        return cls(name=name, figure=figure, factor=factor)
+        unit = "" if figure else label_and_unit(name)[1]
+        return cls(name=name, figure=figure, factor=factor, unit=unit)
+
+    @property
+    def output_name(self) -> str:
+        """What problems call a further output; empty for a figure, or for a reserved name."""
+        name = label_and_unit(self.name)[0] if self.unit else self.name
+        return name if not self.figure and pv.toolkit.is_output_name(name) else ""
 
     @property
     def label(self) -> str:
         """The name, with its unit where that is known and not in the name already."""
         if self.name.lower() == self.figure and self.factor == 1:
             return f"{pv.FIGURE_LABELS[self.figure]} ({pv.FIGURE_UNITS[self.figure]})"
+        if self.unit and self.name.isidentifier():
+            return f"{pv.toolkit.output_label(self.name)} ({self.unit})"
         return self.name
 
 
@@ -157,7 +168,7 @@ class Input(pv.Frozen):
 
     @property
     def varies(self) -> bool:
-        """A constant input teaches nothing, but the model holds only at its value."""
+        """Whether it has several values. If not, the model holds only at its one value."""
         return len(self.categories) > 1 or self.min < self.max
 
     @property

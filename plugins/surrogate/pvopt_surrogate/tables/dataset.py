@@ -19,7 +19,7 @@ from pvopt_surrogate.tables.columns import (
     outputs_of,
     unit_of,
 )
-from pvopt_surrogate.tables.origin import Origin, recipe_of
+from pvopt_surrogate.tables.origin import Origin, record_of
 from pvopt_surrogate.tables.selection import (
     ERROR,
     WARNING,
@@ -51,6 +51,7 @@ class Dataset:
     failed: int = 0
     """The table's rows that were left out."""
     origin: Origin | None = None
+    incident_power: tuple[float, float] | None = None
 
     def __len__(self) -> int:
         return len(self.designs)
@@ -151,11 +152,11 @@ def read_dataset(source: Any, inputs: Names = None, outputs: Names = None, **whe
     table = pv.read_table(source, **where).without_summaries()
     check_some_succeeded(table)
     _check_size(table.name, len(table), "at most")
-    recipe = recipe_of(source, table)
-    paths = pv.Paths(recipe.origin.device) if recipe.origin else None
-    input_names = named(table, inputs) or list(recipe.columns)
-    output_names = choose_outputs(table, outputs, input_names)
-    input_names = input_names or choose_inputs(table, output_names)
+    record = record_of(source, table)
+    paths = pv.Paths(record.origin.device) if record.origin else None
+    input_names = named(table, inputs) or list(record.columns)
+    output_names = choose_outputs(table, outputs, input_names, record.outputs)
+    input_names = input_names or choose_inputs(table, output_names, record.outputs)
     cells = {}
     for column in input_names:
         if holds_numbers(table, column):
@@ -167,7 +168,7 @@ def read_dataset(source: Any, inputs: Names = None, outputs: Names = None, **whe
     results, usable = _results(table, output_names, np.all(given, axis=0))
     _check_size(table.name, usable.sum(), "at most that have results")
     with pv.located(table.name):
-        found = [_input(name, it[usable], recipe.ranges.get(name)) for name, it in cells.items()]
+        found = [_input(name, it[usable], record.ranges.get(name)) for name, it in cells.items()]
     if not any(it.varies for it in found):
         raise pv.PvoptError(f"{table.name}: no input varies, so there is nothing to learn from.")
     designs = np.column_stack([it.values(cells[it.name][usable]) for it in found])
@@ -178,12 +179,26 @@ def read_dataset(source: Any, inputs: Names = None, outputs: Names = None, **whe
     return Dataset(
         table.name,
         tuple(found),
-        _outputs(table, varying, usable),
+        tuple(
+            Output(name=it.name, unit=record.outputs[it.name]) if it.name in record.outputs else it
+            for it in _outputs(table, varying, usable)
+        ),
         designs,
         np.column_stack(list(varying.values())),
         int((~usable).sum()),
-        recipe.origin if set(input_names) == set(recipe.columns) else None,
+        record.origin if set(input_names) == set(record.columns) else None,
+        _unusual_power(table, usable),
     )
+
+
+def _unusual_power(table: pv.Table, rows: Any) -> tuple[float, float] | None:
+    """The range of the power [mW/cm²] that PCE refers to; None for one sun, or if it is unknown."""
+    if "incident_power" not in table.columns or not table.is_numeric("incident_power"):
+        return None
+    power = table.numbers("incident_power")[rows]
+    if not np.isfinite(power).all() or pv.toolkit.is_one_sun(power).all():
+        return None
+    return float(power.min()), float(power.max())
 
 
 def _outputs(table: pv.Table, columns: dict[str, pv.Floats], rows: Any) -> tuple[Output, ...]:

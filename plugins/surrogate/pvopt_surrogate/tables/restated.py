@@ -14,8 +14,8 @@ _DEPENDENT = 0.5
 def restated(candidates: Mapping[str, np.ndarray], results: pv.Floats) -> list[str]:
     """The candidates that follow from the `results` (rows, figures), and were not freely chosen.
 
-    Results can pin down a true input too, as Jsc does the light's intensity. But a true input
-    does not follow from the other inputs, and a restated result does.
+    A true input can follow from the results too, as the light's intensity does from Jsc. But
+    it does not follow from the other inputs, and a restated result does.
     """
     numbers = {name: it for name, it in candidates.items() if it.dtype.kind == "f"}
     rows = np.flatnonzero(np.isfinite(np.column_stack([results, *numbers.values()])).all(axis=1))

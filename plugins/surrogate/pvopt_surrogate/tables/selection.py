@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -55,12 +55,21 @@ def check_some_succeeded(table: pv.Table) -> None:
         raise pv.PvoptError(f"{table.name}: no row has results. In {which}, {reason}.")
 
 
-def choose_outputs(table: pv.Table, wanted: Names, inputs: Sequence[str]) -> list[str]:
-    """The columns that were named, or else those of PCE, Voc, Jsc and FF that hold anything."""
+def choose_outputs(
+    table: pv.Table, wanted: Names, inputs: Sequence[str], declared: Collection[str] = ()
+) -> list[str]:
+    """The columns that were named, or else the four figures and the outputs that a plugin added.
+
+    `declared` has the further outputs in the table's record. The bundled solver's own, such as
+    `vmp`, are learned only on request.
+    """
+    added = [it for it in declared if it not in pv.toolkit.RESULT_COLUMNS]
     outputs = named(table, wanted) or [
         column
         for column in table.columns
-        if figure_of(column) and column not in inputs and _filled(table, column).any()
+        if (figure_of(column) or column in added)
+        and column not in inputs
+        and _filled(table, column).any()
     ]
     if not outputs:
         check_some_succeeded(table)
@@ -74,12 +83,15 @@ def choose_outputs(table: pv.Table, wanted: Names, inputs: Sequence[str]) -> lis
     return outputs
 
 
-def choose_inputs(table: pv.Table, outputs: Sequence[str]) -> list[str]:
+def choose_inputs(
+    table: pv.Table, outputs: Sequence[str], declared: Collection[str] = ()
+) -> list[str]:
     """Every column that can describe a design. The user is told why any other is left out."""
     candidates = [
         it for it in table.columns if it not in outputs and it.lower() not in (ERROR, WARNING)
     ]
-    reasons = {column: _objection(table, column, len(candidates)) for column in candidates}
+    reasons = {column: _why_no_input(table, column, len(candidates)) for column in candidates}
+    reasons |= {it: "it is a result" for it in (*declared, *_among_results(table)) if it in reasons}
     figures = [
         it for it in table.columns if it in outputs or (figure_of(it) and _is_full(table, it))
     ]
@@ -90,6 +102,14 @@ def choose_inputs(table: pv.Table, outputs: Sequence[str]) -> list[str]:
         if reason:
             log.info('The column "%s" is not an input: %s. --inputs can name it.', column, reason)
     return [column for column, reason in reasons.items() if not reason]
+
+
+def _among_results(table: pv.Table) -> list[str]:
+    """The further outputs in a table that pvopt wrote, found by their place."""
+    columns = list(table.columns)
+    if columns[-2:] != [ERROR, WARNING] or "ff" not in columns:
+        return []
+    return columns[columns.index("ff") + 1 : -2]
 
 
 def numbers_of(table: pv.Table, column: str) -> pv.Floats:
@@ -119,7 +139,7 @@ def _filled(table: pv.Table, column: str) -> np.ndarray:
     return ~np.isin(table.text(column), ["", "NaN"])
 
 
-def _objection(table: pv.Table, column: str, candidates: int) -> str:
+def _why_no_input(table: pv.Table, column: str, candidates: int) -> str:
     if is_result(column):
         return "it is a result"
     if table.has_header and re.fullmatch(r"column \d+", column):

@@ -30,13 +30,13 @@ def moved(points: pv.Floats, actions: Any) -> pv.Floats:
 def reward(pce: pv.Floats, previous: pv.Floats, limit: float) -> tuple[pv.Floats, Any]:
     """Equation 7, and which episodes it ends. A failed simulation (NaN) counts as unphysical."""
     unphysical = ~((pce >= 0) & (pce <= limit))
-    gain = np.nan_to_num(pce - previous)  # a start that failed has nothing to gain on
+    gain = np.nan_to_num(pce - previous)  # no gain after a start that failed
     shaped = np.where(gain > 0, 0.05, 0.015) * pce + 2.0 * gain
     return np.where(unphysical, PENALTY, shaped), unphysical
 
 
 def check_aim(objective: pv.Objective) -> None:
-    """Refuse a problem that wants anything but the highest PCE: the reward knows nothing else."""
+    """Refuse a problem that wants anything but the highest PCE, since the reward is PCE alone."""
     problem = objective.problem
     others = [
         f'{"maximize" if sign < 0 else "minimize"} "{name}"'
@@ -52,7 +52,7 @@ def check_aim(objective: pv.Objective) -> None:
 
 
 class Episodes:
-    """Designs that move in lock-step, so that the simulator gets them as one batch."""
+    """Designs that take each step together, so that the simulator gets them as one batch."""
 
     def __init__(self, objective: pv.Objective, count: int, pce_limit: float) -> None:
         check_aim(objective)
