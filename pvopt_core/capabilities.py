@@ -20,9 +20,12 @@ class Traits:
     """The device features that it models beyond format 1, such as `light.total_power`."""
 
 
+_DEFAULTS = vars(Traits())
+
+
 def traits(simulator: object) -> Traits:
     """The traits that a simulator declares."""
-    return Traits(**{name: getattr(simulator, name, it) for name, it in vars(Traits()).items()})
+    return Traits(**{name: getattr(simulator, name, it) for name, it in _DEFAULTS.items()})
 
 
 def supports(backend: object, method: str) -> bool:

@@ -109,10 +109,38 @@ def _new_values(entry: Entry) -> Iterator[str]:
             yield type(model).__name__
 
 
+@cache
+def _fields_to_check(model: type[BaseModel]) -> tuple[str, ...]:
+    """The fields that format 1 lacked, and those whose choices may have grown."""
+    first, labels = _first_fields(model), markers(model, Label)
+    names = (name for name in model.model_fields if name not in labels)
+    return tuple(name for name in names if name not in first or name in _FIRST_CHOICES)
+
+
+def _is_plainly_first_format(model: BaseModel) -> bool:
+    """A quick test that most devices pass, since every simulation asks for their features."""
+    kind, values = type(model), vars(model)
+    if not _first_fields(kind):
+        return False
+    for name in _fields_to_check(kind):
+        value = values[name]
+        if name in _FIRST_CHOICES:
+            if not (isinstance(value, str) and value in _FIRST_CHOICES[name].split()):
+                return False
+        elif value is not None or kind.__pydantic_fields__[name].default is not None:
+            return False
+    for value in values.values():
+        if value is not None and type(value) not in (float, str, int, bool):
+            inner = [value] if isinstance(value, BaseModel) else members(value).values()
+            if not all(map(_is_plainly_first_format, inner)):
+                return False
+    return True
+
+
 def features_of(device: Device) -> dict[str, str]:
     """Each feature that a device or a batch's view uses, with the path of its first use."""
     found: dict[str, str] = {}
-    for entry in entries(device):
+    for entry in () if _is_plainly_first_format(device) else entries(device):
         model = type(entry.owner)
         if entry.name in _first_fields(model):
             for value in _new_values(entry):

@@ -48,7 +48,7 @@ def test_the_record_of_a_table():
 
 
 def test_an_unfinished_run_resumes(pvopt):
-    shutil.copytree(SAMPLES / "unfinished", "run")
+    shutil.copytree(SAMPLES / "unfinished", "run", copy_function=shutil.copy)
     before = pv.load_run("run")
     assert before.outcome is None
     assert pvopt("run", "--resume", "--out", "run", "--json")["evaluations"] == 30
@@ -58,7 +58,7 @@ def test_an_unfinished_run_resumes(pvopt):
 
 
 def test_a_run_opens_though_its_device_would_be_refused_today():
-    shutil.copytree(SAMPLES / "unfinished", "run")
+    shutil.copytree(SAMPLES / "unfinished", "run", copy_function=shutil.copy)
     record = json.loads(Path("run/run.json").read_text())
     record["problem"]["device"]["layers"][0]["acceptor_density"] = 1015
     Path("run/run.json").write_text(json.dumps(record))

@@ -72,6 +72,9 @@ class Bench:
         unset = {name for name, it in zip(self.numeric, found, strict=False) if it.value is None}
         self._optional = [name for name in self.numeric if self.named or name in unset]
         self._require_features(device, tuple(found))
+        if not self.named:
+            plain = _Variant(device, self.numeric, tuple(found))
+            self._variants[(False,) * len(self._optional)] = plain
 
     def engine(self) -> Engine:
         """What computes the designs."""
@@ -127,11 +130,17 @@ class Bench:
     @cached_property
     def outputs(self) -> dict[str, str]:
         """The unit of each output besides the four figures."""
-        return self._declared | ({} if self._base_power is None else {"incident_power": "mW/cm²"})
+        if "incident_power" in self._declared or self._base_power is None:
+            return self._declared
+        return self._declared | {"incident_power": "mW/cm²"}
 
     def _complete(self, results: Results) -> dict[str, Floats]:
         """Every output in one order, even if all designs failed."""
-        return {name: np.full(len(results), np.nan) for name in self.outputs} | results.outputs
+        outputs = dict.fromkeys(self.outputs) | results.outputs
+        return {
+            name: np.full(len(results), np.nan) if column is None else column
+            for name, column in outputs.items()
+        }
 
     @cached_property
     def _base_power(self) -> float | None:
