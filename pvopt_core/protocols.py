@@ -38,6 +38,10 @@ class Backend(Model):
             for name, it in cls.model_fields.items()
         ]
 
+    def engine(self, device: Device) -> Engine:
+        """For a simulator: what computes its results. By default, the name of its class."""
+        return Engine(f"the simulator {type(self).__name__}")
+
 
 @runtime_checkable
 class Simulator(Protocol):

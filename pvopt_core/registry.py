@@ -1,6 +1,7 @@
 """Find plugins, and turn names into the things that they supply."""
 
 import pkgutil
+import re
 import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -116,6 +117,10 @@ class Registry:
         if record := self.get(kind, name):
             return record
         self.require_supplier(kind, name)
+        if re.fullmatch(r"[\w.]+:[\w.<>]+", name) and kind in ("simulator", "optimizer"):
+            raise PvoptError(
+                f'the {kind} "{name}" is a Python object, not a plugin. Give it again from Python.'
+            )
         hint = did_you_mean(name, [*also, *(record.name for record in self.records(kind))])
         lister = "materials" if kind in ("material", "metal") else "plugins"
         raise PvoptError(f'no {kind} "{name}".{hint} `pvopt {lister}` lists them all.')

@@ -108,3 +108,18 @@ def test_a_simulator_that_breaks_the_rules_is_told_how(change, message):
 def test_a_summary_has_only_the_assumptions_of_its_own_simulator():
     assert pv.summarize(diode(), simulator=Bowl()).assumptions == []
     assert any("lifetimes" in it for it in pv.summarize(diode(), simulator=PerWatt()).assumptions)
+
+
+class Plain(pv.Backend):
+    """The least that a simulator can be: it does not name its engine."""
+
+    def simulate(self, batch):
+        return Undeclared().simulate(batch)
+
+
+def test_a_simulator_needs_only_simulate():
+    run = pv.optimize(bowl_problem(constraints=["cost <= 6"]), simulator=Plain(), budget=20)
+    assert run.best.cost <= 6 + 1e-6 and run.record["engine"]["name"] == "the simulator Plain"
+    assert pv.summarize(diode(), simulator=Plain()).engine.incident_power is None
+    with pytest.raises(pv.PvoptError, match="Give it again from Python"):
+        pv.recorded_simulator(run.record["simulator"])
