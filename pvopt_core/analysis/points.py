@@ -64,6 +64,17 @@ def _positive(values: tuple[float, ...]) -> tuple[float, ...]:
     return values
 
 
+def reaching(least: float, unit: str) -> AfterValidator:
+    """Refuse points that are all below `least`, as they are when typed in another unit."""
+
+    def check(values: tuple[float, ...]) -> tuple[float, ...]:
+        if values[-1] < least:
+            raise ValueError(f"their unit is {unit}, but all are below {least:g} {unit}")
+        return values
+
+    return AfterValidator(check)
+
+
 Points = Annotated[tuple[float, ...], BeforeValidator(rising)]
 """Rising numbers, given as a sequence, `"MIN:MAX:STEP"`, `"MIN:MAX:COUNT:log"` or `"A,B,C"`."""
 PositivePoints = Annotated[Points, AfterValidator(_positive)]

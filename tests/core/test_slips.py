@@ -106,3 +106,28 @@ def test_a_range_may_mix_units_only_where_one_reading_is_likely():
     assert bounds("300nm", 3) == (0.3, 3) and bounds(0.1, "800nm") == (0.1, 0.8)
     with pytest.raises(pv.PvoptError, match='"900" has no unit'):
         bounds("300nm", 900)
+
+
+def test_light_from_the_wrong_side_is_not_called_a_barrier():
+    (warning,) = pv.summarize(pv.load_device("cdte", {"light.side": "back"})).warnings
+    assert "lit from the back" in warning and "back (surface)" in warning
+    assert "PCE would be 17 %" in warning
+
+
+def test_a_temperature_that_looks_like_celsius_is_named():
+    figures = pv.simulate("cdte")
+    cold, hot = (pv.load_device("cdte", {"temperature": it}) for it in (85, "85C"))
+    assert "85 K, which is -188 °C" in pv.summarize(cold, figures=figures).warnings[0]
+    assert not pv.summarize(hot).warnings
+
+
+@pytest.mark.parametrize(
+    ("analysis", "options", "unit"),
+    [
+        ("qe", {"wavelengths": "0.3:0.9:0.1"}, "nm"),
+        ("temperature-coefficients", {"temperatures": [25, 50, 85]}, "K"),
+    ],
+)
+def test_points_in_another_unit_are_refused(analysis, options, unit):
+    with pytest.raises(pv.PvoptError, match=f"their unit is {unit}"):
+        pv.analyze(analysis, "cdte", **options)

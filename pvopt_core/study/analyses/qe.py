@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
@@ -21,6 +21,7 @@ from pvopt_core.analysis import (
     line_panel,
     reading,
 )
+from pvopt_core.analysis.points import reaching
 from pvopt_core.arrays import Columns, Floats
 from pvopt_core.device.junctions import narrowest_gap
 from pvopt_core.device.stack import Device
@@ -57,7 +58,7 @@ class QuantumEfficiency(Analysis):
     outputs: ClassVar = (QE,)
     requires: ClassVar = "quantum_efficiency"
 
-    wavelengths: PositivePoints | None = Field(
+    wavelengths: Annotated[PositivePoints, reaching(100, "nm")] | None = Field(
         None, description="In nm, as MIN:MAX:STEP. By default from 300 to the gap"
     )
 

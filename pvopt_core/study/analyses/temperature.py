@@ -1,11 +1,12 @@
 """The figures against temperature: their coefficients, and the activation energy."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from pvopt_core.analysis import Analysis, Chart, Column, Curves, Designs, PositivePoints
+from pvopt_core.analysis.points import reaching
 from pvopt_core.device.stack import Device
 from pvopt_core.study.analyses.lines import fit_lines
 from pvopt_core.study.analyses.suns_voc import JSC, VOC
@@ -40,7 +41,7 @@ class TemperatureCoefficients(Analysis):
         ),
     )
 
-    temperatures: PositivePoints = Field(
+    temperatures: Annotated[PositivePoints, reaching(125, "K")] = Field(
         "280:340:10", validate_default=True, description="In K, as MIN:MAX:STEP or A,B,C"
     )
 

@@ -24,6 +24,7 @@ def diagnose(device: Device, pce: float, simulator: Any) -> str:
     causes = (
         _no_absorption(device, losses),
         _resistances(device, pce, simulator),
+        _wrong_side(device, pce, simulator, losses),
         _blocking(device, simulator),
         _recombination(losses),
     )
@@ -47,6 +48,18 @@ def _resistances(device: Device, pce: float, simulator: Any) -> Iterator[str]:
             without = simulate(substituted(device, {(name,): ideal}), simulator=simulator).pce
             if without > max(_RECOVERY * pce, 1.0):
                 yield f"{name} is {value:g} Ω cm², and without it PCE would be {without:.3g} %"
+
+
+def _wrong_side(device: Device, pce: float, simulator: Any, losses: Columns) -> Iterator[str]:
+    """Light that is absorbed far from the junction. A barrier would block from either side."""
+    side, other = ("back", "front") if device.light.side == "back" else ("front", "back")
+    if device.light.generation is None:
+        turned = simulate(substituted(device, {("light", "side"): other}), simulator=simulator).pce
+        if turned > max(_RECOVERY * pce, 1.0):
+            yield (
+                f"it is lit from the {side}, and {_largest_loss(losses)}. Lit from the {other}, "
+                f"PCE would be {turned:.3g} %"
+            )
 
 
 def _blocking(device: Device, simulator: Any) -> Iterator[str]:
@@ -125,14 +138,19 @@ def _barrier(
     return f"{carrier} can hardly pass {place}. Check the doping, mobilities and band offsets there"
 
 
+def _largest_loss(losses: Columns) -> str:
+    current = losses["current"]
+    worst = int(np.argmax(np.where(losses["mechanism"] != "collected", current, -np.inf)))
+    return (
+        f"{100 * current[worst] / current.sum():.0f} % of the generated current is lost at "
+        f"{losses['place'][worst]} ({losses['mechanism'][worst]}), even at short circuit"
+    )
+
+
 def _recombination(losses: Columns) -> Iterator[str]:
-    current, lost = losses["current"], losses["mechanism"] != "collected"
-    worst = int(np.argmax(np.where(lost, current, -np.inf)))
-    if current[lost].sum() > 0.5 * current.sum():
-        yield (
-            f"{100 * current[worst] / current.sum():.0f} % of the generated current is lost at "
-            f"{losses['place'][worst]} ({losses['mechanism'][worst]}), even at short circuit"
-        )
+    current = losses["current"]
+    if current[losses["mechanism"] != "collected"].sum() > 0.5 * current.sum():
+        yield _largest_loss(losses)
     yield (
         "it collects its current, but builds up hardly any voltage. Check that one side takes only "
         "electrons and the other only holes, and the defect densities"

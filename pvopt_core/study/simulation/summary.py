@@ -19,6 +19,8 @@ from pvopt_core.study.simulation.outputs import declared_outputs
 from pvopt_core.study.simulation.stand_ins import physics_with
 
 _ROUNDING = 1 + 1e-4
+_HIGHEST_CELSIUS = 100.0
+"""A temperature up to this [K] was more likely meant in °C."""
 _LOW_PCE, _LOW_SHARE = 2.0, 0.1
 """Below this PCE [%], or this share of its radiative limit, a cell's failure is explained."""
 
@@ -68,6 +70,11 @@ def _warnings(
         yield (
             f"impossible: the figures are above this cell's radiative limits of {limit.pce:.4g} % "
             f"and {limit.voc:.4g} V"
+        )
+    if (kelvin := device.temperature) <= _HIGHEST_CELSIUS:
+        yield (
+            f"the temperature is {kelvin:g} K, which is {kelvin - 273.15:.0f} °C. For "
+            f"{kelvin:g} °C, write {kelvin:g}C"
         )
     least = max(_LOW_PCE, _LOW_SHARE * limit.pce if limit else 0.0)
     if device.light.intensity and figures.pce < least and supports(physics, "losses"):
