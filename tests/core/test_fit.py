@@ -111,3 +111,9 @@ def test_a_dark_curve_may_be_saved_without_its_sign():
     measured = pv.load_measurement({"V": curve.voltage, "mA/cm2": curve.current.abs()}, 0)
     for name, found in pv.fit(diode(), measured, VARY, save=False).parameters.items():
         assert found.value == pytest.approx(TRUTH[name], rel=0.01)
+
+
+def test_rounding_in_an_exact_curve_is_no_pattern():
+    curve = pv.jv_curve(pv.load_device(diode(), {"series_resistance": 3}))
+    exact = pv.Measurement("exact", curve.voltage.values, curve.current.values + 1e-5)
+    assert not pv.fit(diode(), exact, {"series_resistance": "0:10"}, save=False).systematic

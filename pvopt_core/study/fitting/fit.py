@@ -29,6 +29,8 @@ from pvopt_core.study.simulation.workers import Progress
 CONFIDENCE = 0.95
 _SCREENED_PER_PARAMETER = 48
 _STARTS = 4
+_EXACT = 0.1
+"""χ² for each degree of freedom is below this only if the misfit is below the least noise."""
 
 
 def _search(curves: Misfit, seed: int) -> list[estimation.Solution]:
@@ -87,7 +89,8 @@ def fit(
     # Residuals that follow a pattern carry less information than their number suggests.
     residuals = model.residuals(best.point[None])[0]
     correlation = float(residuals[1:] @ residuals[:-1] / max(best.chi2, 1e-300))
-    systematic = correlation > 3 / np.sqrt(len(residuals))
+    exact = best.chi2 < _EXACT * freedom  # what remains is the solver's rounding
+    systematic = not exact and correlation > 3 / np.sqrt(len(residuals))
     widening = min((1 + correlation) / (1 - correlation), freedom) if systematic else 1.0
     rise = widening * float(stdtrit(freedom, (1 + CONFIDENCE) / 2)) ** 2
     covariances = estimation.covariance(model.residuals, best.point)
