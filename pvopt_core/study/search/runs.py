@@ -181,6 +181,10 @@ class Run:
         first = [*scores.errors.values(), *scores.warnings.values()][:1]
         which = "trials" if self.confirmed is None else "predictions that were simulated"
         why = "".join(f" The first: {it}." for it in first)
+        violations = self.goals.layout.violations(scores.values)[scores.sound()]
+        for rule, column in zip(self.problem.constraints, violations.T, strict=True):
+            if len(column) and not (column <= _FEASIBLE).any():
+                why += f' None meets "{rule}".'
         return f"none of the {len(scores)} {which} is usable: {listed or 'none was made'}.{why}"
 
     @cached_property
