@@ -189,3 +189,9 @@ def test_a_fit_s_report_sets_measured_beside_fitted_figures():
         assert (
             f"{pv.simulate(cell).jsc:.2f}" in listing[listing.index(side) :].partition("</tr>")[0]
         )
+
+
+def test_a_stand_ins_assumptions_are_not_given_as_the_studys(without_figures):
+    pv.optimize(bowl_problem(), simulator=Bowl(), budget=5, out="toy")
+    pv.optimize(bowl_problem(), budget=5, out="solver")
+    assert "lifetimes" in page_of("solver") and "lifetimes" not in page_of("toy")

@@ -50,6 +50,13 @@ class Engines:
         engine: pv.Engine = self.giving("simulate").engine(device)
         return engine
 
+    def speaks_for_study(self, simulator: Any, device: pv.Device) -> bool:
+        """Whether `simulator` is the study's own, its teacher or the stand-in that it declares."""
+        if not self._record or not self.credit(simulator, device):
+            return True
+        installed = pv.plugins().get("simulator", self._record["simulator"]["name"])
+        return self._chosen is None and installed is not None
+
     def credit(self, simulator: Any, device: pv.Device) -> str:
         """A sentence that names `simulator` if it is a stand-in; otherwise nothing."""
         name = simulator.engine(device).name

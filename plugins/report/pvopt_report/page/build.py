@@ -38,7 +38,9 @@ def _add_limits(found: Findings, engines: Engines, record: Any) -> list[str]:
     }
     found.units = summary.units | output_units(record)
     found.warnings += summary.warnings
-    return [*summary.assumptions, *found.device.source.notes]
+    # A stand-in's assumptions are not those under which the study's figures were computed.
+    own = found.figures is None or engines.speaks_for_study(simulator, found.device)
+    return [*(summary.assumptions if own else ()), *found.device.source.notes]
 
 
 def _page(**content: Any) -> str:
