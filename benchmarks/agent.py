@@ -25,7 +25,9 @@ def optimum(simulator):
     corners = np.array(list(product((0.0, 1.0), repeat=7)))
     best_corner = np.nanmax(pv.make_objective(PROBLEM, simulator).rehearse(corners).values[:, 0])
     searched = max(
-        pv.optimize(PROBLEM, simulator=simulator, optimizer=name, budget=5000, save=False).best.pce
+        pv.optimize(PROBLEM, simulator=simulator, optimizer=name, budget=5000, save=False).history[
+            -1
+        ]
         for name in ("de", "pso", "gwo")
     )
     return max(searched, float(best_corner))

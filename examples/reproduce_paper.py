@@ -131,7 +131,7 @@ def table_4(simulator: Any, agent: Any, size: Size) -> None:
         count = run.evaluations + (agent.card.training_evaluations if name == "ppo" else 0)
         label = f"{name} (capped)" if name != "ppo" and run.evaluations == budget else name
         simulated = run.outcome.verified and run.outcome.verified.pce
-        rows.append([label, their_count, count, their_best, run.best.pce, simulated])
+        rows.append([label, their_count, count, their_best, run.history[-1], simulated])
     header = ["", "Evaluations: paper", "pvopt", "PCE (%): paper", "pvopt", "Simulated again"]
     print_table(header, rows, "Table 4: optimisers on the surrogate mlp-paper")
 

@@ -199,6 +199,9 @@ class Objective(Protocol):
     def rehearse(self, points: Floats) -> Results:
         """The four figures, for training an agent: outside the budget, and counted apart."""
 
+    def rehearse_objectives(self, points: Floats) -> Floats:
+        """As `rehearse`, but the objectives in their own units and signs; NaN for a failure."""
+
 
 @runtime_checkable
 class Optimizer(Protocol):

@@ -125,11 +125,8 @@ def test_guidance_leads_across_a_shallow_valley_to_the_higher_peak():
 @pytest.mark.parametrize(
     ("aim", "named"),
     [
-        ({"maximize": "voc"}, 'maximize "voc"'),
-        ({"minimize": "pce"}, 'minimize "pce"'),
         ({"maximize": "pce", "minimize": "total_thickness"}, "total_thickness"),
         ({"constraints": "voc >= 1"}, 'constraint "voc >= 1"'),
-        ({"robust": {"tolerances": {"n.thickness": {"relative": 0.1}}}}, "tolerances"),
     ],
 )
 def test_other_aims_are_refused_by_name(aim, named):
@@ -216,3 +213,17 @@ def test_steps_carry_further_outputs_and_an_unusual_power():
     assert "at 10 mW/cm²" in repr(steps)
     shown = command("agent run dim --steps 2")
     assert "at 10 mW/cm²" in shown and "cost" in shown
+
+
+@pytest.mark.parametrize("aim", [{"minimize": "100 / pce"}, {"maximize": "pce / total_thickness"}])
+def test_an_agent_learns_the_problems_own_objective(aim):
+    vary = bowl_problem().vary | {"n.thickness": {"min": 0.1, "max": 0.9}}
+    problem = bowl_problem(vary=vary, **aim)
+    agent = train_agent(problem, simulator=Bowl(), options={"steps": 15_000}, out="own")
+    steps = agent.trajectories
+    distances = np.abs(steps.values - steps.best_known)
+    assert np.median(distances[:, -1]) < 0.2 * np.median(distances[:, 0])
+    assert set(agent_figures(Path("own"))) == {"trajectory", "learning-curve"}
+    assert agent.policy.learning_curve()[-1, 1] == pytest.approx(steps.best_known, rel=0.3)
+    with pytest.raises(pv.PvoptError, match="another objective"):
+        agent.check_fits(bowl_problem(vary=vary))

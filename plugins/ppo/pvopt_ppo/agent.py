@@ -20,7 +20,7 @@ log = logging.getLogger("pvopt")
 
 
 class PPOAgent(PPOOptions):
-    """Learns, by proximal policy optimisation, which way to move any design to raise its PCE."""
+    """Learns, by proximal policy optimisation, which way to move any design to improve it."""
 
     _state: dict[str, Any] = PrivateAttr(default_factory=dict)
 
@@ -51,7 +51,7 @@ class PPOAgent(PPOOptions):
         return np.stack(visited, axis=1)
 
     def learning_curve(self) -> pv.Floats:
-        """Rows of steps trained, and the mean PCE [%] at the end of the episodes just finished."""
+        """Rows of steps trained, and the mean objective at the end of the latest episodes."""
         return np.asarray(self._trained()["history"])
 
     def save(self, folder: Path) -> None:

@@ -114,17 +114,19 @@ def run(
 
 def _print(trajectories: "api.Trajectories") -> None:
     summary, run = trajectories.summary(), trajectories.run
+    name, unit = pv.toolkit.output_label(run.objective_columns[0]), run.objective_unit(0)
     if trajectories.starts == 1:
-        terminal.print_table(["Step", "PCE (%)"], enumerate(trajectories.pce[0].tolist()))
-    title = (
-        "{near_best} of {starts} starts came within 1 % of the best PCE known, {best_known:.4g} %"
-    )
+        heading = f"{name} ({unit})" if unit else name
+        terminal.print_table(["Step", heading], enumerate(trajectories.values[0].tolist()))
+    best = f"{summary['best_known']:.4g} {unit}".rstrip()
+    title = "{near_best} of {starts} starts came within 1 % of the best {name} known, {best_value}"
     title += f" at {power:.4g} mW/cm²" if (power := run.best.unusual_power) is not None else ""
     title += ", in a median of {median_steps:g} steps" * bool(summary["near_best"])
     title += ". {failed} of {evaluations:,} evaluations failed"
     title += ", and {impossible} beat detailed balance." if summary["impossible"] else "."
+    title = title.format(**summary, name=name, best_value=best)
     rows = [[name, value, run.goals.unit(name)] for name, value in run.best.design.items()]
-    terminal.print_table(["Parameter", "Best", "Unit"], rows, title.format(**summary))
+    terminal.print_table(["Parameter", "Best", "Unit"], rows, title)
     columns: dict[str, pv.Figures] = {"Best": run.best}
     if summary["verified_with"]:
         columns = {

@@ -19,7 +19,8 @@ class DesignEnv(gymnasium.Env[Any, Any]):
     """One design, improved for 30 steps. `objective` comes from `pv.make_objective`.
 
     The state is the standardised design, an action moves each parameter by up to 0.15 of its
-    standard deviation, and the reward is the paper's equation 7. `info` holds the `pce` [%].
+    standard deviation, and the reward is the paper's equation 7. `info` holds the `pce` [%],
+    or for another objective the `score` that takes its place.
     """
 
     def __init__(self, objective: pv.Objective, pce_limit: float = PAPER_PCE_LIMIT) -> None:
@@ -42,4 +43,5 @@ class DesignEnv(gymnasium.Env[Any, Any]):
         return state, rewards.item(), ended.item(), out_of_steps.item(), info
 
     def _observed(self) -> tuple[Any, dict[str, Any]]:
-        return state_of(self._episode.points[0]), {"pce": self._episode.pce.item()}
+        info = {"pce" if self._episode.score.is_pce else "score": self._episode.scores.item()}
+        return state_of(self._episode.points[0]), info

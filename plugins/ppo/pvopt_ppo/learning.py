@@ -29,14 +29,14 @@ class Guide:
 
     def __init__(self, weight: float, steps: int) -> None:
         self.weight, self.first_step = weight, _UNGUIDED_SHARE * steps
-        self.best_pce, self.best_state = 0.0, np.zeros(1)
+        self.best_score, self.best_state = 0.0, np.zeros(1)
 
-    def bonus(self, before: Any, after: Any, pce: pv.Floats, step: int) -> Any:
-        """For each move between states: weight × the best PCE × the distance that it gained."""
-        if pce.max() > self.best_pce:
-            self.best_pce, self.best_state = pce.max(), after[pce.argmax()]
+    def bonus(self, before: Any, after: Any, scores: pv.Floats, step: int) -> Any:
+        """For each move between states: weight × the best score × the distance that it gained."""
+        if scores.max() > self.best_score:
+            self.best_score, self.best_state = scores.max(), after[scores.argmax()]
         gained = (abs(before - self.best_state) - abs(after - self.best_state)).sum(axis=1)
-        return self.weight * self.best_pce * gained * (step >= self.first_step)
+        return self.weight * self.best_score * gained * (step >= self.first_step)
 
 
 class BatchedEnv(VecEnv):
@@ -46,8 +46,8 @@ class BatchedEnv(VecEnv):
         count, dim = episodes.points.shape
         super().__init__(count, symmetric_box(MAX_STATE, dim), symmetric_box(1.0, dim))
         self.episodes, self.guide, self.steps_taken = episodes, guide, 0
-        self.final_pce: list[tuple[int, float]] = []
-        """The steps taken so far, and the mean PCE [%] at the end of the episodes just finished."""
+        self.final_scores: list[tuple[int, float]] = []
+        """The steps taken so far, and the mean score at the end of the episodes just finished."""
         self._rng = np.random.default_rng(seed)
 
     def reset(self) -> Any:
@@ -61,14 +61,14 @@ class BatchedEnv(VecEnv):
         episodes, before = self.episodes, state_of(self.episodes.points)
         rewards, ended, out_of_steps = episodes.advance(self._actions)
         self.steps_taken += self.num_envs
-        after, pce = state_of(episodes.points), np.where(ended, 0, episodes.pce)
-        rewards += self.guide.bonus(before, after, pce, self.steps_taken) * ~ended
+        after, scores = state_of(episodes.points), np.where(ended, 0, episodes.scores)
+        rewards += self.guide.bonus(before, after, scores, self.steps_taken) * ~ended
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         finished = np.flatnonzero(out_of_steps & ~ended)
         for row in finished:
             infos[row] = {"TimeLimit.truncated": True, "terminal_observation": after[row]}
         if len(finished):
-            self.final_pce.append((self.steps_taken, episodes.pce[finished].mean()))
+            self.final_scores.append((self.steps_taken, episodes.scores[finished].mean()))
         if (done := ended | out_of_steps).any():
             episodes.restart(done, self._rng)
         return state_of(episodes.points), rewards.astype(np.float32), done, infos
@@ -126,7 +126,9 @@ def learn(options: PPOOptions, objective: pv.Objective, seed: int) -> dict[str, 
         model.learn(options.steps)
     policy: Any = model.policy
     layers = [*policy.mlp_extractor.policy_net[::2], policy.action_net]
-    state = {"history": np.array(env.final_pce).reshape(-1, 2)}
+    history = np.array(env.final_scores).reshape(-1, 2)
+    history[:, 1] = episodes.score.objective_values(history[:, 1])
+    state = {"history": history}
     for depth, layer in enumerate(layers):
         state[f"weight{depth}"] = layer.weight.detach().numpy().T
         state[f"bias{depth}"] = layer.bias.detach().numpy()

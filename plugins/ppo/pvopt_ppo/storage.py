@@ -8,6 +8,7 @@ from typing import Any
 import pvopt_core as pv
 from pvopt_core import stored_models
 from pvopt_ppo.agent import FORMAT, POLICY_FILE, PPOAgent
+from pvopt_ppo.episodes import aims_at_pce
 from pvopt_ppo.trajectories import Trajectories
 
 CARD_FILE = "agent.json"
@@ -54,6 +55,10 @@ class TrainedAgent:
     def check_fits(self, problem: pv.Problem) -> None:
         """Refuse a problem in which the agent's moves would mean something else."""
         own = self.card.problem
+        if problem.objectives != own.objectives and not (aims_at_pce(problem) and aims_at_pce(own)):
+            raise pv.PvoptError(
+                f'the agent was trained for another objective than that of "{problem.name}".'
+            )
         if list(problem.dimensions.items()) != list(own.dimensions.items()):
             raise pv.PvoptError(
                 f'the agent was trained on "{own.name}", whose parameters or ranges differ from '

@@ -104,7 +104,8 @@ def run_agent(
     )
     # The agent must not be judged by its own steps alone.
     reference = pv.optimize(card.problem, simulator=simulator, budget=_REFERENCE_BUDGET, save=False)
-    return Trajectories(run, count, float(np.fmax(run.history[-1], reference.history[-1])))
+    better = np.fmax if run.goals.signs[0] < 0 else np.fmin
+    return Trajectories(run, count, float(better(run.history[-1], reference.history[-1])))
 
 
 def _start_point(problem: pv.Problem, base: pv.Floats, changes: Mapping[str, Any]) -> pv.Floats:

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import pvopt_core as pv
+from pvopt_ppo.episodes import aims_at_pce
 
 if TYPE_CHECKING:
     import pandas as pd
 
 NEAR = 0.01
+OBJECTIVE_COLUMN = "objective value"
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,24 +23,40 @@ class Trajectories:
     """Every step as a trial, one start after another. It has the `best` design."""
     starts: int
     best_known: float
-    """The highest PCE [%] that is known for the problem on this simulator."""
+    """The best value of the objective that is known for the problem on this simulator."""
 
     @property
     def pce(self) -> pv.Floats:
         """PCE [%], shape (starts, 1 + steps); NaN where a design failed or is impossible."""
+        return self._by_start("pce")
+
+    @property
+    def values(self) -> pv.Floats:
+        """The problem's objective, in the same shape as `pce`."""
+        return self._by_start(self.run.objective_columns[0])
+
+    @property
+    def _sign(self) -> float:
+        """1 if the objective is minimised, and -1 if it is maximised."""
+        return float(self.run.goals.signs[0])
+
+    def _by_start(self, name: str) -> pv.Floats:
         columns = self.run.columns()
-        return np.where(columns["warning"] == "", columns["pce"], np.nan).reshape(self.starts, -1)
+        return np.where(columns["warning"] == "", columns[name], np.nan).reshape(self.starts, -1)
 
     def steps_to(self, target: float) -> pv.Floats:
-        """The first step at which each trajectory has a PCE of `target` [%]; infinite if none."""
-        reached = self.pce >= target
+        """The first step at which each trajectory's objective reaches `target`; else infinite."""
+        reached = self._sign * self.values <= self._sign * target
         return np.where(reached.any(axis=1), reached.argmax(axis=1), np.inf)
 
     def columns(self) -> pv.Columns:
         """`to_pandas`, as plain arrays."""
         columns = self.run.columns()
         start, step = np.divmod(columns.pop("trial") - 1, self.run.evaluations // self.starts)
-        return {"start": start + 1, "step": step} | columns
+        steps = {"start": start + 1, "step": step}
+        if not aims_at_pce(self.run.problem):
+            steps[OBJECTIVE_COLUMN] = self.values.ravel()
+        return steps | columns
 
     def to_pandas(self) -> "pd.DataFrame":
         """A row for each step: its `start` (from 1), `step` (from 0), design and figures."""
@@ -49,7 +67,7 @@ class Trajectories:
     def summary(self) -> dict[str, Any]:
         """The best design, and how many starts came within 1 % of the best known, and how soon."""
         outcome = self.run.summary()
-        steps = self.steps_to(self.best_known - NEAR * abs(self.best_known))
+        steps = self.steps_to(self.best_known + self._sign * NEAR * abs(self.best_known))
         reached = steps[np.isfinite(steps)]
         kept = ("evaluations", "failed", "impossible", "verified", "verified_with", "predicted")
         return {
@@ -64,4 +82,5 @@ class Trajectories:
     def __repr__(self) -> str:
         best = self.run.best
         power = "" if best.unusual_power is None else f" at {best.unusual_power:.4g} mW/cm²"
-        return f"<{self.starts} trajectories, best PCE {best.pce:.4g} %{power}>"
+        which = "best PCE" if aims_at_pce(self.run.problem) else "best design with PCE"
+        return f"<{self.starts} trajectories, {which} {best.pce:.4g} %{power}>"

@@ -1,5 +1,7 @@
 """The objective that optimisers call. It owns sign, budget, failures, journal and workers."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pvopt_core.arrays import Floats
@@ -69,13 +71,20 @@ class StudyObjective:
         return self._losses(scores), slopes
 
     def rehearse(self, points: Floats) -> Results:
+        return self._rehearsed(self._scorer.figures, points, self._scorer.bench.chunk_size)
+
+    def rehearse_objectives(self, points: Floats) -> Floats:
+        scores = self._rehearsed(self._scorer.score, points, self._scorer.chunk_size)
+        return self._layout.objectives(np.where(np.c_[scores.sound()], scores.values, np.nan))
+
+    def _rehearsed(
+        self, compute: Callable[[Floats], Results], points: Floats, chunk_size: int
+    ) -> Results:
         points = self._in_cube(points)
         self.rehearsals += len(points)
-        pieces = self._cluster.split(0, len(points), self._scorer.bench.chunk_size)
+        pieces = self._cluster.split(0, len(points), chunk_size)
         cluster = self._cluster.for_pieces(len(pieces))
-        return Results.joined(
-            list(cluster.map(self._scorer.figures, ((points[it],) for it in pieces)))
-        )
+        return Results.joined(list(cluster.map(compute, ((points[it],) for it in pieces))))
 
     def _in_cube(self, points: Floats) -> Floats:
         points = np.atleast_2d(np.asarray(points, float))
