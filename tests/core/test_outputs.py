@@ -123,3 +123,34 @@ def test_a_simulator_needs_only_simulate():
     assert pv.summarize(diode(), simulator=Plain()).engine.incident_power is None
     with pytest.raises(pv.PvoptError, match="Give it again from Python"):
         pv.recorded_simulator(run.record["simulator"])
+
+
+@pytest.mark.parametrize("simulator", [Costed(), Undeclared()])
+def test_an_output_never_takes_the_place_of_a_variable(simulator):
+    problem = THICKNESS | {"variables": {"cost": {"min": 1, "max": 2}}, "maximize": "pce / cost"}
+    with pytest.raises(pv.PvoptError, match="a variable and an output"):
+        pv.optimize(problem, simulator=simulator, budget=5)
+
+
+def test_figures_may_be_lists_but_outputs_must_be_numbers():
+    class Listed(pv.Backend):
+        cost: object = 3
+
+        def simulate(self, batch):
+            return pv.Results([[10, 1, 20, 50]] * len(batch), {}, outputs={"cost": self.cost})
+
+    assert pv.simulate(diode(), simulator=Listed()).ff == 50
+    with pytest.raises(pv.PvoptError, match="other than numbers"):
+        pv.simulate(diode(), simulator=Listed(cost="high"))
+
+
+def test_a_functions_values_keep_their_rows_when_it_sorts_them():
+    problem = THICKNESS | {"maximize": lambda table: table["p.thickness"].sort_values()}
+    run = pv.optimize(problem, simulator=Costed(), optimizer="random", budget=30)
+    assert list(run.best.objectives.values()) == [run.best.design["p.thickness"]]
+
+
+def test_a_constraint_of_zeros_and_ones_is_ambiguous():
+    problem = THICKNESS | {"constraints": [lambda table: np.where(table["cost"] <= 6, 1, 0)]}
+    with pytest.raises(pv.PvoptError, match="ambiguous"):
+        pv.optimize(problem, simulator=Costed(), budget=5)

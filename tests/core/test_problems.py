@@ -61,7 +61,7 @@ def test_constraints_give_the_lagrange_optimum():
 
 def test_no_best_is_claimed_when_nothing_is_feasible(shrinking_search):
     run = best(bowl_problem(constraints=["voc >= 5"]), shrinking_search, 30)
-    with pytest.raises(pv.PvoptError, match='broke a constraint. None meets "voc >= 5"'):
+    with pytest.raises(pv.PvoptError, match=r'broke a constraint\. None meets "voc >= 5"'):
         _ = run.best
 
 

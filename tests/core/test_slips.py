@@ -131,3 +131,11 @@ def test_a_temperature_that_looks_like_celsius_is_named():
 def test_points_in_another_unit_are_refused(analysis, options, unit):
     with pytest.raises(pv.PvoptError, match=f"their unit is {unit}"):
         pv.analyze(analysis, "cdte", **options)
+
+
+def test_a_fill_factor_bounded_as_a_fraction_is_refused():
+    problem = {"device": "cdte", "vary": {"CdTe.thickness": {"min": 1, "max": 2}}}
+    for rule in ("ff >= 0.8", "0.7 <= FF", "ff <= 0.9"):
+        with pytest.raises(pv.PvoptError, match="per cent"):
+            pv.load_problem(problem | {"constraints": [rule]})
+    pv.load_problem(problem | {"constraints": ["ff >= 80", "ff / 100 >= 0.8", "0 <= ff <= 90"]})

@@ -30,13 +30,18 @@ class Function(Frozen):
 
     def __call__(self, table: Columns) -> Any:
         """A number or a truth value for each row."""
+        import pandas as pd
+
         if self._call is None:
             raise PvoptError(
                 f"the problem uses the Python function {self}, whose code is not stored. "
                 "Give the problem again from Python, with that function."
             )
         count = len(next(iter(table.values())))
-        values = np.asarray(self._call(to_pandas(table)))
+        given = self._call(to_pandas(table))
+        if isinstance(given, pd.Series) and set(given.index) == set(range(count)):
+            given = given.sort_index()  # sorting or grouping moves a row, but keeps its label
+        values = np.asarray(given)
         if values.shape != (count,) or values.dtype.kind not in "bfiu":
             raise PvoptError(
                 f"the function {self} must return a number for each of the table's {count} rows, "

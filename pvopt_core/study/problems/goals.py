@@ -98,6 +98,17 @@ class Goals:
                 )
         return {name: spellings[name.lower()] for name in self.outputs}
 
+    def refuse_fractional_fill_factor(self) -> None:
+        """Refuse a bound such as `ff >= 0.8`, which in per cent every cell would meet."""
+        probes = {"ff": np.array([0.0, 0.5, 1.0, 1.001, 100.0])}
+        for typed, rule in zip(self._problem.constraints, self.constraints, strict=True):
+            if isinstance(rule, Expression) and set(rule.names) == {"ff"}:
+                broken = rule(probes) > 0
+                if broken[:4].any() and not broken[:4].all() and broken[3] == broken[4]:
+                    raise PvoptError(
+                        f'constraint "{typed}": FF is in per cent, so write 80 for 0.8.'
+                    )
+
     def given(self, name: str) -> Any:
         """The base device's own value of a parameter, if it has one."""
         return self.paths[name].given if self.paths and name in self.paths else None

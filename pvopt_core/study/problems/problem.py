@@ -107,7 +107,9 @@ def load_problem(
             )
             _fit_to_device(data, fixed, folder)
         problem = Problem.parse(data)
-        if supports(simulator, "outputs") and (goals := Goals(problem)).outputs:
+        goals = Goals(problem)
+        goals.refuse_fractional_fill_factor()
+        if supports(simulator, "outputs") and goals.outputs:
             goals.match_outputs(declared_outputs(simulator, problem.device))
         return problem
 

@@ -98,6 +98,11 @@ class Scorer:
             }
         if rows.any():
             given = goal({name: column[rows] for name, column in known.items()})
+            if is_constraint and given.dtype.kind in "iu" and np.isin(given, (0, 1)).all():
+                raise PvoptError(
+                    f"the constraint {goal} returned the integers 0 and 1, which is ambiguous. "
+                    "Return true where it holds, or a float that is zero or negative there."
+                )
             values[rows] = ~given if is_constraint and given.dtype == bool else given
         return values
 
@@ -135,7 +140,7 @@ class Scorer:
         """How large each goal is: the sum of its terms, Σ |x ∂f/∂x|, for a typical design."""
         middle = self.goals.designs(np.full((1, len(self.goals.dimensions)), 0.5))
         typical, called = dict(middle), {}
-        if self.goals.outputs or self.goals.functions:
+        if self.goals.outputs or self.goals.functions or self.problem.variables:
             results = self._sample_outputs(middle)
             typical = self._known(middle, results)
             called = dict(enumerate(self._goal_values(middle, results)))

@@ -40,13 +40,16 @@ def checked(simulator: Any, results: Results, shape: tuple[int, ...], declared: 
     outputs = {}
     for name, given in results.outputs.items():
         _check_name(simulator, name)
-        column = np.asarray(given, float)
+        try:
+            column = np.asarray(given, float)
+        except (TypeError, ValueError):
+            raise _fault(simulator, f'gave "{name}" as something other than numbers.') from None
         if column.shape not in ((), (shape[0],), (shape[0], *shape[2:])):
             raise _fault(
                 simulator, f'gave "{name}" in the shape {column.shape}, for {shape[0]} designs.'
             )
         outputs[name] = column if column.ndim else np.full(shape[0], column)
-    return replace(results, outputs=outputs)
+    return replace(results, values=np.asarray(results.values, float), outputs=outputs)
 
 
 def is_output_name(name: str) -> bool:
