@@ -7,6 +7,7 @@ import click
 
 import pvopt_core as pv
 from pvopt_core import terminal
+from pvopt_core.capabilities import supports
 from pvopt_core.cli import shared
 from pvopt_core.study.search.compare import default_optimizers
 
@@ -84,6 +85,8 @@ def compare(
         terminal.print_json(summary | {"out": result.folder})
     else:
         _print(summary, next(iter(loaded.objectives)))
+    if supports(setup.simulator, "emulate"):
+        setup.say(shared.PREDICTIONS)
     setup.say(f'\nSaved in {result.folder}. For figures and tables: pvopt report "{result.folder}"')
 
 

@@ -67,8 +67,9 @@ def fit(
         result = pv.fit(
             cell, measured, vary, simulator=setup.simulator, seed=seed, out=out, progress=progress
         )
+    warnings = _warnings(result.device, setup.simulator)
     if setup.as_json:
-        terminal.print_json(result.summary() | {"out": result.folder})
+        terminal.print_json(result.summary() | {"warnings": warnings, "out": result.folder})
     else:
         rows = [
             [
@@ -98,7 +99,17 @@ def fit(
         setup.say(
             "The misfit follows a pattern, so the model lacks something. Intervals were widened."
         )
+    for warning in warnings:
+        setup.say(f"Warning: {warning}")
     setup.say(f'\nSaved in {result.folder}. For figures and tables: pvopt report "{result.folder}"')
+
+
+def _warnings(fitted: "pv.Device", simulator: Any) -> list[str]:
+    """What is amiss with the fitted cell. A fit needs no figures, so it stands without them."""
+    try:
+        return pv.summarize(fitted, simulator=simulator).warnings
+    except pv.PvoptError as error:
+        return [f"The fitted cell has no figures: {error}"]
 
 
 def _file_and_settings(typed: str) -> tuple[str, dict[str, Any]]:

@@ -17,6 +17,8 @@ from pvopt_core.capabilities import supports
 if TYPE_CHECKING:
     from pvopt_core.files.stored import Record
 
+PREDICTIONS = "These are a model's predictions. `pvopt run` checks its best by simulation."
+
 worker_options = terminal.options(
     click.option(
         "--jobs", type=int, help="Workers. By default every core, for pvopt's own solver."
@@ -183,7 +185,7 @@ def report_table(table: "pv.TableFile", setup: Setup) -> None:
         for warning in summary.warnings:
             setup.say(f"Warning: {warning}")
     if supports(setup.simulator, "emulate"):
-        setup.say("These are a model's predictions. `pvopt run` checks its best by simulation.")
+        setup.say(PREDICTIONS)
     if setup.as_json:
         counts = {name: getattr(table, name) for name in ("rows", "failed", "impossible")}
         terminal.print_json({"out": table.path, **counts, "best": best})

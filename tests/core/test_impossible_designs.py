@@ -164,3 +164,18 @@ def test_runs_that_are_all_poor_are_no_success():
     compared = pv.compare(bowl_problem(), {"lazy": lazy}, repeats=2, simulator=Bowl(), jobs=1)
     assert compared.optimum == pytest.approx(30, abs=0.05)
     assert compared.summary()["optimizers"]["lazy"]["successes"] == 0
+
+
+def test_a_gap_that_the_light_does_not_follow_is_not_ranked():
+    device = cell(table())
+    assert "absorber.band_gap" in set(pv.sensitivity(device).parameter)
+    ranked = set(pv.sensitivity(device, simulator="scaps").parameter)
+    assert "absorber.band_gap" not in ranked and "absorber.thickness" in ranked
+
+
+def test_a_fit_says_that_its_cell_is_impossible(pvopt):
+    device = cell({"thickness": 3} | table(1500.0, tail=3e3))
+    pv.save_device(device, "cell.toml")
+    pv.write_table("jv.csv", pv.analyze("jv", device, simulator="scaps").with_units())
+    options = ("--simulator", "scaps", "--curve", "jv.csv", "--vary", "series_resistance=0:1")
+    assert "Impossible" in pvopt("fit", "cell.toml", *options, "--json")["warnings"][0]

@@ -162,7 +162,13 @@ class Bench:
 
     def refuse_unsearchable(self) -> None:
         """Refuse a search over a parameter that the simulated light does not follow."""
+        for name, reason in self.unsearchable().items():
+            raise PvoptError(f'"{name}" cannot be searched over: {reason}.')
+
+    def unsearchable(self) -> dict[str, str]:
+        """The columns that could raise PCE by leaving physics, each with the reason."""
         paths, given = Paths(self.device), self.device.light.generation is not None
+        reasons = {}
         for name in (*self.named, *self.numeric):
             parameter = paths.get(name)
             place = (
@@ -177,7 +183,8 @@ class Bench:
             elif parameter and supports(self.simulator, "why_unsearchable"):
                 reason = self.simulator.why_unsearchable(self.device, parameter)
             if reason:
-                raise PvoptError(f'"{name}" cannot be searched over: {reason}.')
+                reasons[name] = reason
+        return reasons
 
     def design(self, values: dict[str, Any]) -> Device:
         """One design as a device."""

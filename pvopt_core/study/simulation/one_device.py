@@ -1,5 +1,6 @@
 """One device: its figures, sensitivities and parameters."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -9,14 +10,17 @@ from pvopt_core.arrays import Columns, to_pandas
 from pvopt_core.device.paths import Parameter, parameters
 from pvopt_core.device.stack import Alias, Device
 from pvopt_core.errors import PvoptError
+from pvopt_core.registry import create
 from pvopt_core.results import FIGURES, Figures, Results
 from pvopt_core.study.loading.changes import resolve, why_idle
 from pvopt_core.study.loading.devices import DeviceLike, load_device
-from pvopt_core.study.simulation.bench import SimulatorLike
+from pvopt_core.study.simulation.bench import Bench, SimulatorLike
 from pvopt_core.study.simulation.benches import bench_for
 
 if TYPE_CHECKING:
     import pandas as pd
+
+log = logging.getLogger("pvopt")
 
 
 def _only(results: Results, device: Device) -> Any:
@@ -53,6 +57,7 @@ def sensitivity(
 
     `d_pce` and the like are per unit of the parameter. Rows are ranked by `pce_change`, the effect
     of a `step` of 10 %, 25 meV or 10 K. Under a coarse spectrum, a gap's are taken over that step.
+    By default a gap that the light cannot follow, as under a given G(x), is left out.
     """
     device = load_device(device)
     names = list(
@@ -61,6 +66,9 @@ def sensitivity(
             path for path, it in parameters(device).items() if it.value and not why_idle(device, it)
         )
     )
+    if not paths and (void := Bench(create("simulator", simulator), device, names).unsearchable()):
+        log.warning("Not ranked, since the light does not follow them: %s.", ", ".join(void))
+        names = [name for name in names if name not in void]
     found = resolve(device, names)
     if unset := [name for name, it in zip(names, found, strict=True) if it.value is None]:
         raise PvoptError(f'"{unset[0]}" has no value in the device. Set one first.')
