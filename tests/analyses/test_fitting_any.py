@@ -48,7 +48,7 @@ def test_an_eqe_reads_the_same_however_it_was_saved(header, columns):
         ("qe", "Wavelength,EQE", (WAVELENGTH / 1e3, EQE), "does not state a unit"),
         ("temperature-coefficients", "T,Voc (V)", ([25, 45, 65], [1, 0.9, 0.8]), "temperature .K."),
         ("suns-voc", "Suns,Voc", ([0.1, 0.5, 1], [700, 740, 760]), "does not state a unit"),
-        ("suns-voc", "Intensity (mW/cm2),Voc (V)", ([10, 50, 100], [0.7, 0.8, 0.9]), "to suns"),
+        ("suns-voc", "Intensity (lux),Voc (V)", ([10, 50, 100], [0.7, 0.8, 0.9]), "to suns"),
         ("losses", "a,b", ([1, 2], [3, 4]), "cannot be fitted"),
     ],
 )
@@ -89,3 +89,14 @@ def test_a_fraction_that_is_headed_as_per_cent_is_refused():
     measured = pv.load_measurement({"nm": qe.wavelength, "EQE (%)": qe.qe / 100}, analysis="qe")
     with pytest.raises(pv.PvoptError, match="Check its unit"):
         pv.fit(diode(), measured, {"p.thickness": "0.1:1"}, save=False)
+
+
+def test_suns_voc_in_watts_refers_to_the_devices_own_lamp():
+    lamp = pv.load_device("cdte", {"light.total_power": 200})
+    suns = np.array([0.1, 0.2, 0.5, 0.8, 1])
+    truth = pv.load_device(lamp, {"CdTe.defect_density": 1e15})
+    voc = pv.analyze("suns-voc", truth, intensities=suns)["voc"]
+    table = {"Irradiance (W/m2)": 2000 * suns, "Voc (V)": voc}
+    measured = pv.load_measurement(table, analysis="suns-voc")
+    found = pv.fit(lamp, measured, {"CdTe.defect_density": "1e13:1e16:log"}, save=False)
+    assert found.parameters["CdTe.defect_density"].value == pytest.approx(1e15, rel=0.01)

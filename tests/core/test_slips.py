@@ -139,3 +139,8 @@ def test_a_fill_factor_bounded_as_a_fraction_is_refused():
         with pytest.raises(pv.PvoptError, match="per cent"):
             pv.load_problem(problem | {"constraints": [rule]})
     pv.load_problem(problem | {"constraints": ["ff >= 80", "ff / 100 >= 0.8", "0 <= ff <= 90"]})
+
+
+def test_a_problem_with_only_variables_is_not_taken_for_a_device():
+    with pytest.raises(pv.PvoptError, match="is a problem"):
+        pv.device_from_data({"device": "cdte", "variables": {"x": {"min": 0, "max": 1}}})

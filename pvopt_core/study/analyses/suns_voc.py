@@ -1,7 +1,8 @@
 """Voc against light intensity, and the ideality factor."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -13,13 +14,22 @@ from pvopt_core.analysis import (
     Column,
     Curves,
     Designs,
+    Measurement,
     PositivePoints,
+    ReadOptions,
     line_panel,
+    reading,
 )
 from pvopt_core.device.levels import BOLTZMANN
+from pvopt_core.device.paths import substituted
 from pvopt_core.device.stack import Device
+from pvopt_core.device.sunlight import ONE_SUN, lamp_power
+from pvopt_core.files.units import first_fitting
 from pvopt_core.plots import Panel
 from pvopt_core.study.analyses.lines import fit_lines
+
+if TYPE_CHECKING:
+    from pvopt_core.files.tables import Table
 
 INTENSITY = Column(
     "intensity",
@@ -27,9 +37,10 @@ INTENSITY = Column(
     "Light intensity",
     option="intensities",
     log=True,
-    aliases="suns?|illumination",
+    aliases="suns?|illumination|irradiance",
     usual=(0, 5),
 )
+_IRRADIANCE = replace(INTENSITY, name="irradiance", unit="mW/cm²")
 VOC = Column("voc", "V", "Voc", aliases="v_oc|uoc|open.circuit voltage", usual=(0, 5))
 JSC = Column("jsc", "mA/cm²", "Jsc", log=True, aliases="j_sc")
 
@@ -59,6 +70,25 @@ class SunsVoc(Analysis):
         outputs = {name: figures[name] for name in ("voc", "jsc")}
         scalars = {"ideality_factor": ideality}
         return Curves.on_grid({"intensity": intensities}, outputs, errors, scalars)
+
+    def read(self, table: "Table", options: ReadOptions) -> Measurement:
+        """The intensity may be a power density, which is then kept as `irradiance` too."""
+        found = reading.find_columns(table, self.axes, self.outputs, options)
+        if first_fitting(table.unit(found[INTENSITY]) or "", [_IRRADIANCE.unit]):
+            found[_IRRADIANCE] = found.pop(INTENSITY)
+        columns = {it.name: reading.values_of(table, header, it) for it, header in found.items()}
+        if "irradiance" in columns:
+            columns["intensity"] = columns["irradiance"] / ONE_SUN
+        columns = reading.complete_rows(table, columns)
+        return Measurement(table.name, intensity=options.intensity, analysis=self, columns=columns)
+
+    def for_fit(self, measured: Measurement, device: Device) -> Measurement:
+        """An irradiance becomes a multiple of the device's own lamp, which need not be the sun."""
+        columns = dict(measured.columns)
+        if "irradiance" in columns:
+            lamp = lamp_power(substituted(device, {("light", "intensity"): 1.0}).light)
+            columns["intensity"] = columns.pop("irradiance") / lamp
+        return super().for_fit(measured.replaced(columns=columns), device)
 
     def charts(self, device: Device | None) -> list[Chart]:
         is_lit = device is None or bool(device.light.intensity)

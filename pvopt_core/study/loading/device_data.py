@@ -35,7 +35,7 @@ def device_from_data(
     One that a study `stored` is not checked for typing slips.
     """
     data = upgraded("device", _spelt_out(data, DEVICE_SYMBOLS))
-    if "vary" in data:
+    if "vary" in data or "variables" in data:
         raise PvoptError("is a problem, but a device is needed here.")
     if isinstance(data.get("layers"), list):
         data["layers"] = [_expanded_layer(layer, folder) for layer in data["layers"]]
