@@ -144,3 +144,9 @@ def test_a_fill_factor_bounded_as_a_fraction_is_refused():
 def test_a_problem_with_only_variables_is_not_taken_for_a_device():
     with pytest.raises(pv.PvoptError, match="is a problem"):
         pv.device_from_data({"device": "cdte", "variables": {"x": {"min": 0, "max": 1}}})
+
+
+def test_nanometres_typed_as_micrometres_are_not_called_a_barrier():
+    layers = [("TiO2", 30), ("MAPbI3", 500), ("Spiro-OMeTAD", 200)]
+    cell = stack(*({"material": name, "thickness": nm} for name, nm in layers))
+    assert "If nm were meant" in pv.summarize(cell).warnings[0]

@@ -7,7 +7,7 @@ import numpy as np
 
 from pvopt_core.arrays import Columns
 from pvopt_core.device.junctions import DOPED, junctions, narrowest_gap, net_doping
-from pvopt_core.device.paths import substituted
+from pvopt_core.device.paths import Location, substituted
 from pvopt_core.device.stack import Device
 from pvopt_core.device.sunlight import HC, lamp_power
 from pvopt_core.study.simulation.one_device import simulate
@@ -15,6 +15,7 @@ from pvopt_core.study.simulation.one_device import simulate
 _LEAST_CURRENT = 0.01  # mA/cm² for each mW/cm²; sunlight gives silicon 0.4
 _LEAST_DROP = 0.25  # V, of a quasi-Fermi level at one place
 _LEAST_BARRIER = 0.25  # eV
+_THICK = 10.0  # µm; few layers are thinner than this many nm
 _RECOVERY = 3  # times the PCE
 
 
@@ -24,6 +25,7 @@ def diagnose(device: Device, pce: float, simulator: Any) -> str:
     causes = (
         _no_absorption(device, losses),
         _resistances(device, pce, simulator),
+        _thicknesses_in_nm(device, pce, simulator),
         _wrong_side(device, pce, simulator, losses),
         _blocking(device, simulator),
         _recombination(losses),
@@ -48,6 +50,18 @@ def _resistances(device: Device, pce: float, simulator: Any) -> Iterator[str]:
             without = simulate(substituted(device, {(name,): ideal}), simulator=simulator).pce
             if without > max(_RECOVERY * pce, 1.0):
                 yield f"{name} is {value:g} Ω cm², and without it PCE would be {without:.3g} %"
+
+
+def _thicknesses_in_nm(device: Device, pce: float, simulator: Any) -> Iterator[str]:
+    thick = {index: it for index, it in enumerate(device.layers) if it.thickness >= _THICK}
+    if thick and device.light.generation is None:
+        in_nm: dict[Location, float] = {
+            ("layers", index, "thickness"): it.thickness / 1e3 for index, it in thick.items()
+        }
+        thin = simulate(substituted(device, in_nm), simulator=simulator).pce
+        if thin > max(_RECOVERY * pce, 1.0):
+            listed = ", ".join(f"{it.label} {it.thickness:g} µm" for it in thick.values())
+            yield f"its layers are thick ({listed}). If nm were meant, PCE would be {thin:.3g} %"
 
 
 def _wrong_side(device: Device, pce: float, simulator: Any, losses: Columns) -> Iterator[str]:
