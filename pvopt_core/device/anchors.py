@@ -39,7 +39,9 @@ def table_gap(layer: Layer, field: str) -> Graded:
     if isinstance(y, Ramp):
         return Ramp(front=value_at(gap, 0.0, y), back=value_at(gap, 1.0, y))
     if isinstance(y, DepthTable):
-        return DepthTable(depth=y.depth, value=tuple(value_at(gap, 0.0, it) for it in y.value))
+        return DepthTable(
+            depth=y.depth, value=tuple(value_at(gap, 0.0, fraction) for fraction in y.value)
+        )
     return float(value_at(gap, 0.0, y))
 
 
@@ -55,7 +57,7 @@ def has_left_gap(layer: Layer, field: str) -> bool:
         return False
     y = layer.composition
     if layer.absorption_b is not None and any(
-        isinstance(it, Mix) for it in (stated, layer.band_gap)
+        isinstance(gap, Mix) for gap in (stated, layer.band_gap)
     ):
         y = 0.0 if field == "absorption" else 1.0  # each table is that of a pure material
     return not all(
@@ -67,7 +69,9 @@ def has_left_gap(layer: Layer, field: str) -> bool:
 def anchors(device: Device, changing: Iterable[Location]) -> dict[Location, Graded]:
     """What to put into the device along with changes at these locations."""
     found: dict[Location, Graded] = {}
-    for location in (it for it in changing if it[0] == "layers" and len(it) > 2):
+    for location in (
+        location for location in changing if location[0] == "layers" and len(location) > 2
+    ):
         layer = device.layers[int(location[1])]
         for field in ("absorption", "absorption_b"):
             if isinstance(getattr(layer, field), SpectralTable) and _leaves_tables(

@@ -17,7 +17,11 @@ from pvopt_core.device.stack import Device
 
 def consequences(device: Device, changing: list[Location]) -> dict[Location, Any]:
     """What else changes with the numbers at these locations."""
-    unnamed = {(it[0], "metal_name"): None for it in changing if it[1:] == ("work_function",)}
+    unnamed = {
+        (location[0], "metal_name"): None
+        for location in changing
+        if location[1:] == ("work_function",)
+    }
     return anchors(device, changing) | unnamed
 
 

@@ -103,7 +103,7 @@ def _inside(place: str, level: Any, ev: Any, ec: Any) -> Check:
 
 def first_fault(device: Stack, parameters: list[Parameter]) -> str:
     """Why one device, which has these parameters, is impossible; empty if it is not."""
-    path, count = Counter(it.path for it in parameters).most_common(1)[0]
+    path, count = Counter(parameter.path for parameter in parameters).most_common(1)[0]
     if count > 1:
         return f'two parts have the same name, so "{path}" is ambiguous'
     for checks in (range_checks(device, parameters), joint_checks(device)):

@@ -56,7 +56,7 @@ _FIRST_CHOICES = {
 
 @cache
 def _first_fields(model: type) -> frozenset[str]:
-    return frozenset(it for base in model.__mro__ for it in _FIRST_FIELDS.get(base, "").split())
+    return frozenset(name for base in model.__mro__ for name in _FIRST_FIELDS.get(base, "").split())
 
 
 def _place(device: Device, entry: Entry) -> str:

@@ -34,5 +34,5 @@ def net_doping(layer: Layer) -> float:
 def junctions(device: Device) -> list[tuple[int, int]]:
     """Each n-type and p-type layer that follow one another, as indices from the front."""
     doping = [net_doping(layer) for layer in device.layers]
-    doped = [index for index, it in enumerate(doping) if abs(it) >= DOPED]
+    doped = [index for index, density in enumerate(doping) if abs(density) >= DOPED]
     return [(front, back) for front, back in pairwise(doped) if doping[front] * doping[back] < 0]

@@ -65,17 +65,19 @@ class Paths:
 
     def _owner(self, name: str) -> Any:
         """The layer or interface called `name`, in any letter case; else None."""
-        return next((it for own, it in self._owners.items() if own.lower() == name.lower()), None)
+        return next(
+            (owner for own, owner in self._owners.items() if own.lower() == name.lower()), None
+        )
 
     def _with_any_owner(self, name: str) -> list[str]:
         """The paths that `Eg`, `thickness` or `Eg of CdTe` could mean, with the owner put first."""
         owners = [*self._owners, "front", "back"]
-        named = [it for it in owners if re.search(whole_word(it), name, re.IGNORECASE)]
+        named = [owner for owner in owners if re.search(whole_word(owner), name, re.IGNORECASE)]
         if named:
             owners = [max(named, key=len)]
             name = re.sub(whole_word(owners[0]), "", name, flags=re.IGNORECASE)
         field = re.sub(r"\b(of|in|layer)\b|[()\[\].:]", " ", name).strip(" _-").replace(" ", "_")
-        return [f"{it}.{field}" for it in owners if field and f"{it}.{field}" in self]
+        return [f"{owner}.{field}" for owner in owners if field and f"{owner}.{field}" in self]
 
     def __getitem__(self, path: str) -> Parameter:
         if (found := self.get(path)) is None:
@@ -101,7 +103,7 @@ class Paths:
 
     def _why_unknown(self, path: str) -> str:
         if meant := self._with_any_owner(path):
-            listed = " or ".join(f'"{it}"' for it in meant[:8])
+            listed = " or ".join(f'"{name}"' for name in meant[:8])
             return f'no parameter "{path}". Name its layer too, as in {listed}.'
         path = next(iter(spelt_out(path)), path)
         owner_name, _, field = path.rpartition(".")

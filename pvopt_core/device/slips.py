@@ -90,7 +90,11 @@ def light_checks(light: Light) -> Iterator[Check]:
 def refuse_slips(device: Device, typed: Iterable[Parameter] | None = None) -> None:
     """Raise for the first slip among the `typed` parameters, by default all of the device's."""
     typed = list(walk(device) if typed is None else typed)
-    lighting = light_checks(device.light) if any(it.location[0] == "light" for it in typed) else ()
+    lighting = (
+        light_checks(device.light)
+        if any(parameter.location[0] == "light" for parameter in typed)
+        else ()
+    )
     for passes, wording in chain(slip_checks(device, typed), lighting):
         if not passes:
             raise PvoptError(f"{wording(float)}.")

@@ -71,7 +71,12 @@ class Entry(NamedTuple):
 def markers(model: type[BaseModel], kind: type[Marker]) -> dict[str, Marker]:
     """The fields of a model that are annotated with a marker of this kind, such as `Quantity`."""
     fields = model.model_fields.items()
-    return {name: it for name, field in fields for it in field.metadata if isinstance(it, kind)}
+    return {
+        name: annotation
+        for name, field in fields
+        for annotation in field.metadata
+        if isinstance(annotation, kind)
+    }
 
 
 def default_of(field: FieldInfo) -> Any:
@@ -82,7 +87,11 @@ def default_of(field: FieldInfo) -> Any:
 def members(value: Any) -> dict[Any, BaseModel]:
     """The models in a tuple or a dict, by index or key; none for any other value."""
     if isinstance(value, dict):
-        return {key: it for key, it in value.items() if isinstance(it, BaseModel)}
+        return {
+            key: each_value
+            for key, each_value in value.items()
+            if isinstance(each_value, BaseModel)
+        }
     holds_models = isinstance(value, tuple) and value and isinstance(value[0], BaseModel)
     return dict(enumerate(value)) if holds_models else {}
 
@@ -122,4 +131,4 @@ def walk(model: BaseModel) -> Iterator[Parameter]:
 
 def labels(model: BaseModel) -> list[Entry]:
     """Every field under `model` that is marked as changing no result."""
-    return [it for it in entries(model) if it.name in markers(type(it.owner), Label)]
+    return [entry for entry in entries(model) if entry.name in markers(type(entry.owner), Label)]

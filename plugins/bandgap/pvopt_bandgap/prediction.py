@@ -55,7 +55,7 @@ def _predictors(model: Model) -> list[Predictor]:
     if isinstance(model, Predictor):
         return [model]
     is_default = isinstance(model, str) and model.lower() == "default"
-    return [load_predictor(it) for it in (OWN_MODELS if is_default else [model])]
+    return [load_predictor(name) for name in (OWN_MODELS if is_default else [model])]
 
 
 def _predict(formulas: list[str], offset: int, predictors: list[Predictor]) -> pd.DataFrame:
@@ -85,5 +85,7 @@ def _route(formula: str, predictors: list[Predictor]) -> list[tuple[str, str, st
             return [("", predictor.name, manifest.kind, "")]
         assignments = site_assignments(formula)
         note = "the sites are ambiguous" if len(assignments) > 1 else ""
-        return [(str(it), predictor.name, manifest.kind, note) for it in assignments]
+        return [
+            (str(assignment), predictor.name, manifest.kind, note) for assignment in assignments
+        ]
     return [("", "", "", f"outside the {predictors[-1].name} model: {why_outside}")]

@@ -14,7 +14,7 @@ def find_column(table: "pv.Table", named: str | None, words: Sequence[str], opti
     if named:
         return table.find(named)
     for word in words:
-        found = [it for it in table.columns if re.search(word, it, re.IGNORECASE)]
+        found = [column for column in table.columns if re.search(word, column, re.IGNORECASE)]
         if len(found) == 1:
             return found[0]
         if found:

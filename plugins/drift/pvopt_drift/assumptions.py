@@ -38,10 +38,10 @@ def _pair(electrons: float, holes: float) -> str:
 
 def _lifetimes(device: pv.Device) -> Iterator[str]:
     for layer in device.layers:
-        traps = [(_middle(layer, it.density), it) for it in layer.defects]
+        traps = [(_middle(layer, defect.density), defect) for defect in layer.defects]
         if any(density for density, _ in traps):
             sections = [
-                (n * it.electron_cross_section, n * it.hole_cross_section) for n, it in traps
+                (n * item.electron_cross_section, n * item.hole_cross_section) for n, item in traps
             ]
             electrons, holes = _capture(sections, layer)
             yield f"{layer.label} {_pair(1e9 / electrons, 1e9 / holes)}"
@@ -51,8 +51,8 @@ def _velocities(device: pv.Device) -> Iterator[str]:
     for layer, (name, interface) in zip(device.layers, device.interfaces.items(), strict=False):
         if traps := interface.defects:
             sections = [
-                (it.density * it.electron_cross_section, it.density * it.hole_cross_section)
-                for it in traps
+                (trap.density * trap.electron_cross_section, trap.density * trap.hole_cross_section)
+                for trap in traps
             ]
             yield f"{device.labels[name]} {_pair(*_capture(sections, layer))}"
 
@@ -80,34 +80,38 @@ def assumptions(device: pv.Device) -> Iterator[str]:
     reversed_junctions = found[1::2] if len(found) % 2 else []
     lists = {
         "Radiative recombination is zero in": [
-            it.label
-            for it in layers
-            if it.radiative is not None and not _through(it, it.radiative).any()
+            layer.label
+            for layer in layers
+            if layer.radiative is not None and not _through(layer, layer.radiative).any()
         ],
         "The radiative coefficient is the least that detailed balance allows in": [
-            it.label for it in layers if it.radiative is None
+            layer.label for layer in layers if layer.radiative is None
         ],
         "Absorption follows the default square-root law (1e5 cm⁻¹) in": [
-            it.label for it in layers if optical and it.absorption == pv.SqrtAbsorption()
+            layer.label for layer in layers if optical and layer.absorption == pv.SqrtAbsorption()
         ],
         "Absorption is a table in": [
-            it.label for it in layers if optical and isinstance(it.absorption, pv.SpectralTable)
+            layer.label
+            for layer in layers
+            if optical and isinstance(layer.absorption, pv.SpectralTable)
         ],
         "Electron/hole lifetimes [ns]:": list(_lifetimes(device)),
-        "No defects in": [it.label for it in layers if not it.defects],
+        "No defects in": [layer.label for layer in layers if not layer.defects],
         "Electron/hole interface velocities [cm/s]:": list(_velocities(device)),
         "No recombination at": [
-            device.labels[name] for name, it in device.interfaces.items() if not it.defects
+            device.labels[name]
+            for name, interface in device.interfaces.items()
+            if not interface.defects
         ],
         "A trap lies outside the gap of one of the two layers at": list(_traps_in_a_band(device)),
         "With no tunnelling, current passes only by recombination at the reversed junction": [
             f"{layers[front].label}/{layers[back].label}" for front, back in reversed_junctions
         ],
         "Flat-band contact at the": [
-            side for side, it in contacts.items() if it.work_function is None
+            side for side, contact in contacts.items() if contact.work_function is None
         ],
         "Doping is degenerate, but treated with Boltzmann statistics, in": [
-            it.label for it in layers if _is_degenerate(it)
+            layer.label for layer in layers if _is_degenerate(layer)
         ],
     }
     yield from (f"{lead} {', '.join(items)}." for lead, items in lists.items() if items)

@@ -21,9 +21,9 @@ from pvopt_drift.solver import Request, Solver
 from pvopt_drift.stack import Stack, incident_power, layer_knots
 
 _GOALS = {"equilibrium": Goal.EQUILIBRIUM, "oc": Goal.OPEN_CIRCUIT, "mpp": Goal.MAXIMUM_POWER}
-_NUDGE = 1e-6
+_RELATIVE_STEP = 1e-6
 _SCALES = {"cm⁻³": 1e13, "cm⁻²": 1e9, "cm³/s": 1e-12, "cm⁶/s": 1e-32, "cm⁻¹": 1e3, "cm⁻²s⁻¹": 1e15}
-"""By unit, a value that has a small effect, for nudging a parameter that is zero or nearly so."""
+"""By unit, a value that has a small effect, for stepping a parameter that is zero or nearly so."""
 _ROWS_AT_ONCE = 200_000
 _FIGURES = Request(Task.FIGURES, rows(Figures) + rows(Balance), balance=True)
 
@@ -106,15 +106,15 @@ class DriftSimulator(pv.Backend):
         count = len(batch.parameters)
         scales = [_SCALES.get(parameter.quantity.unit, 0.1) for parameter in batch.parameters]
         positive = [parameter.quantity.positive for parameter in batch.parameters]
-        steps = _NUDGE * np.maximum(np.abs(batch.values), np.where(positive, 0.0, scales))
+        steps = _RELATIVE_STEP * np.maximum(np.abs(batch.values), np.where(positive, 0.0, scales))
 
-        def nudged(part: slice) -> pv.Batch:
+        def stepped(part: slice) -> pv.Batch:
             values = batch.values[part, None] + steps[part, None] * np.eye(1 + count, count, -1)
             return pv.Batch(batch.device, batch.parameters, np.concatenate(values))
 
         width = _FIGURES.width + rows(Figures) * (1 + count)
         request = Request(Task.GRADIENTS, width, variants=count, balance=True)
-        found = self._solve(batch, request, expand=nudged)
+        found = self._solve(batch, request, expand=stepped)
         variants = found.values[:, _FIGURES.width :].reshape(len(batch), 1 + count, rows(Figures))
         slopes = (variants[:, 1:] - variants[:, :1]).transpose(0, 2, 1) / steps[:, None]
         # Vmp moves with the slope of the curve, whose change is beyond a first-order adjoint.
@@ -124,11 +124,11 @@ class DriftSimulator(pv.Backend):
 
     def profile(self, device: pv.Device, bias: pv.Bias) -> pv.Columns:
         """Bands, densities, field, currents and rates at each node."""
-        return self._look_inside(device, bias).profile()
+        return self._solution(device, bias).profile()
 
     def losses(self, device: pv.Device, bias: pv.Bias) -> pv.Columns:
         """Where the generated current goes."""
-        return self._look_inside(device, bias).losses()
+        return self._solution(device, bias).losses()
 
     def radiative_limit(self, device: pv.Device) -> pv.RadiativeLimit | None:
         """The detailed-balance limits for this cell's own absorptance, if it has one voltage."""
@@ -136,10 +136,10 @@ class DriftSimulator(pv.Backend):
             return None
         stack = Stack(device, self.conventions, self.optics)
         found = Solver(stack, self.refinement, self.tolerance).solve(1, _FIGURES)
-        voc, pce, holds = (it.item() for it in _limits(found, stack.conditions))
+        voc, pce, holds = (limit.item() for limit in _limits(found, stack.conditions))
         return pv.RadiativeLimit(voc, pce) if holds and not found.errors else None
 
-    def _look_inside(self, device: pv.Device, bias: pv.Bias) -> Solution:
+    def _solution(self, device: pv.Device, bias: pv.Bias) -> Solution:
         check_tables(device, self.conventions)
         if bias not in (*_GOALS, "sc") and (isinstance(bias, str) or not np.isfinite(bias)):
             raise pv.PvoptError(f'the bias "{bias}" is not a voltage, equilibrium, sc, mpp or oc.')
@@ -173,15 +173,20 @@ class DriftSimulator(pv.Backend):
             solver = Solver(stack, self.refinement, self.tolerance, request.variants)
             found = solver.solve(len(part) // (1 + request.variants), request)
             if request.task in (Task.FIGURES, Task.GRADIENTS):
-                found = self._judged(found, stack, 1 + request.variants)
+                found = self._with_warnings(found, stack, 1 + request.variants)
             parts.append(found)
         return parts[1] if len(parts) == 2 else pv.Results.joined(parts)
 
-    def _judged(self, found: pv.Results, stack: Stack, stride: int) -> pv.Results:
+    def _with_warnings(self, found: pv.Results, stack: Stack, stride: int) -> pv.Results:
         """Add the incident power, and mark the impossible. Every `stride`th row is a design."""
-        conditions = Conditions(*(it[::stride] if np.ndim(it) else it for it in stack.conditions))
+        conditions = Conditions(
+            *(
+                condition[::stride] if np.ndim(condition) else condition
+                for condition in stack.conditions
+            )
+        )
         stale = tables_left_behind(stack.device, self.conventions, len(found) * stride)
-        warnings = {row // stride: it for row, it in stale.items() if not row % stride}
+        warnings = {row // stride: value for row, value in stale.items() if not row % stride}
         if stack.device.light.generation is None:
             warnings |= beyond_limits(found.values, _limits(found, conditions))
         power = conditions.incident_power + np.zeros(len(found))
@@ -205,7 +210,7 @@ def _cutoffs(light: pv.Light) -> str:
     return " and ".join(f"{side} {nm:g} nm" for side, nm in ends.items() if nm)
 
 
-def _at_rest(device: pv.Device) -> Solution:
+def _equilibrium(device: pv.Device) -> Solution:
     """The equilibrium, for what does not depend on the solve's converging."""
     drift = DriftSimulator()
     solver = Solver(
@@ -223,7 +228,7 @@ def default_radiative(device: pv.Device) -> list[pv.Graded]:
     stated: list[Any] = [layer.radiative for layer in device.layers]
     if None not in stated:
         return stated
-    least = _at_rest(device).radiative_coefficients()
+    least = _equilibrium(device).radiative_coefficients()
     return [found if own is None else own for own, found in zip(stated, least, strict=True)]
 
 
@@ -232,5 +237,5 @@ def p_side(device: pv.Device) -> Literal["front", "back"]:
 
     Where there is no photocurrent, or it cannot be solved for, the built-in voltage decides.
     """
-    polarity = _at_rest(device).terminals.polarity
+    polarity = _equilibrium(device).terminals.polarity
     return "back" if polarity > 0 else "front"

@@ -40,7 +40,9 @@ class Method(pv.Backend):
         search = ng.optimizers.registry[self.method](cube, budget, num_workers=self.batch)
         while count := min(self.batch, budget - search.num_ask):
             candidates = [search.ask() for _ in range(count)]
-            losses = objective(np.array([it.value[: objective.dim] for it in candidates]))
+            losses = objective(
+                np.array([candidate.value[: objective.dim] for candidate in candidates])
+            )
             for candidate, loss in zip(candidates, losses.tolist(), strict=True):
                 search.tell(candidate, loss)
 

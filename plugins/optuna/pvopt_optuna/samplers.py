@@ -55,7 +55,7 @@ class Sampler(pv.Backend):
 
     def _step(self, study: optuna.Study, objective: pv.Objective, count: int) -> None:
         trials = [study.ask() for _ in range(count)]
-        losses = objective.evaluate(np.array([self._point(it, objective) for it in trials]))
+        losses = objective.evaluate(np.array([self._point(trial, objective) for trial in trials]))
         for row, trial in enumerate(trials):
             if self.numbers_only:
                 study.tell(trial, float(losses.scalar[row]))

@@ -134,12 +134,12 @@ def _print(trajectories: "api.Trajectories") -> None:
             "Best (simulated)": run.best,
         }
     rows = [
-        [label, *(getattr(it, name) for it in columns.values()), pv.FIGURE_UNITS[name]]
+        [label, *(getattr(column, name) for column in columns.values()), pv.FIGURE_UNITS[name]]
         for name, label in pv.FIGURE_LABELS.items()
     ]
     for name, unit in run.record["outputs"].items():
         if name != "incident_power" or run.best.unusual_power is not None:
-            values = (it.outputs.get(name) for it in columns.values())
+            values = (column.outputs.get(name) for column in columns.values())
             rows.append([pv.toolkit.output_label(name), *values, unit])
     terminal.print_table(["", *columns, "Unit"], rows)
     if summary["verified_with"]:

@@ -41,7 +41,7 @@ def check_aim(objective: pv.Objective) -> None:
     """Refuse a problem that the reward cannot express, since it depends on one number."""
     problem = objective.problem
     others = [f'also optimize "{name}"' for name in list(problem.objectives)[1:]]
-    others += [f'keep the constraint "{it}"' for it in problem.constraints]
+    others += [f'keep the constraint "{constraint}"' for constraint in problem.constraints]
     if others:
         raise pv.PvoptError(
             f"ppo is rewarded for one objective alone, so it cannot {others[0]}. "

@@ -22,7 +22,7 @@ def agent_figures(path: Path) -> dict[str, "Figure"]:
     name = "pce" if aims_at_pce(problem) else OBJECTIVE_COLUMN
     quantity = "PCE (%)" if name == "pce" else next(iter(problem.objectives)).replace("$", r"\$")
     table = pv.read_table(Path(path) / TRAJECTORY_FILE)
-    start, step, values = (table.numbers(it) for it in ("start", "step", name))
+    start, step, values = (table.numbers(column) for column in ("start", "step", name))
     trajectory, axes = _figure("The objective along the agent's steps from random designs.")
     for number in range(2, int(start.max()) + 1):
         label = "Other starts" if number == 2 else None

@@ -146,5 +146,7 @@ def suns(light: pv.Light) -> float:
 
 def highest_voltage(device: pv.Device) -> float:
     """An end for a sweep that stops after open circuit [V]: the widest gap, rounded up."""
-    gaps = (pv.value_at(it.band_gap, x, it.composition) for it in device.layers for x in (0, 1))
+    gaps = (
+        pv.value_at(layer.band_gap, x, layer.composition) for layer in device.layers for x in (0, 1)
+    )
     return math.ceil(10 * max(gaps)) / 10

@@ -60,9 +60,13 @@ def labels_of(device: pv.Device, names: dict[str, str]) -> dict[str, Any]:
     layers = {names[layer.name]: layer for layer in device.layers}
     contacts = {"back contact": device.front, "front contact": device.back}
     return {
-        "layer_names": {name: it.label for name, it in layers.items() if name != it.label},
-        "materials": {name: it.material for name, it in layers.items() if it.material != it.label},
-        "table_gaps": {name: gaps for name, it in layers.items() if (gaps := _table_gaps(it))},
+        "layer_names": {name: layer.label for name, layer in layers.items() if name != layer.label},
+        "materials": {
+            name: layer.material for name, layer in layers.items() if layer.material != layer.label
+        },
+        "table_gaps": {
+            name: gaps for name, layer in layers.items() if (gaps := _table_gaps(layer))
+        },
         "metals": {
             title: Metal(name=contact.metal_name, work_function=contact.work_function)
             for title, contact in contacts.items()

@@ -37,7 +37,9 @@ def windows(device: pv.Device) -> set[tuple[tuple[str, str], float]]:
 def flat_band_rules(device: pv.Device) -> set[bool]:
     """Whether defect charge counts, for each flat-band contact."""
     contacts = (device.front, device.back)
-    return {it.flat_band_counts_defects for it in contacts if it.work_function is None}
+    return {
+        contact.flat_band_counts_defects for contact in contacts if contact.work_function is None
+    }
 
 
 def _inexpressible(device: pv.Device) -> Iterator[str]:

@@ -54,10 +54,13 @@ def layer_lines(layer: pv.Layer, name: str, store: Store) -> Lines:
         yield from title("next" if index else "srhrecombination")
         yield f"type : {defect.kind} ( 1 level(s) )"
         yield from _distribution(defect, scaps.BULK_REFERENCES)
-        energy, width = (_number(defect, it) for it in scaps.TRAP_ENERGIES)
+        energy, width = (_number(defect, trap_energy) for trap_energy in scaps.TRAP_ENERGIES)
         yield from (width, _row(scaps.BULK_DENSITY, defect.density, layer.composition))
         yield f"leveltype : {_LEVEL_TYPES[defect.kind]}"
-        yield from (*(_number(defect, it) for it in scaps.CROSS_SECTIONS), energy)
+        yield from (
+            *(_number(defect, cross_section) for cross_section in scaps.CROSS_SECTIONS),
+            energy,
+        )
 
 
 def interface_lines(interface: pv.Interface) -> Lines:
@@ -122,7 +125,9 @@ def _row(name: scaps.Name, value: pv.Graded, composition: pv.Graded) -> str:
     else:
         law, variable = scaps.UNIFORM_LAW, scaps.IN_NOTHING if is_density else scaps.IN_COMPOSITION
     key = f"{name.key}({('y', 'x', 'uniform')[variable]})" if is_density else name.key
-    ends, edges = ([spelt(it, name.exponent) for it in pair] for pair in (ends, edges))
+    ends, edges = (
+        [spelt(each_name, name.exponent) for each_name in pair] for pair in (ends, edges)
+    )
     return _columns(key, [*ends, *["1.0e+00"] * 3, *edges], law, variable, name.unit)
 
 
@@ -138,7 +143,9 @@ def _absorption(layer: pv.Layer, store: Store) -> Lines:
     gap_a, gap_b = (pv.value_at(layer.band_gap, 0, y) for y in (0.0, 1.0))
     law = scaps.UNIFORM_LAW if layer.absorption_b is None else scaps.ABSORPTION_LAW
     pivots = [scaps.ABSORPTION_PIVOT] * 2
-    columns = [f"{it:.2f}" for it in (scaps.HC / gap_a, scaps.HC / gap_b, *pivots, 0, 1.2, 1.2)]
+    columns = [
+        f"{number:.2f}" for number in (scaps.HC / gap_a, scaps.HC / gap_b, *pivots, 0, 1.2, 1.2)
+    ]
     yield _columns("absorption grading", columns, law, scaps.IN_COMPOSITION, "nm")
     pure_a, pure_b = "pure A material (y=0)", "pure B material (y=1)"
     keys_a = (f"absorptionmodel {pure_a}", f"absorptionfile {pure_a}", "")

@@ -16,8 +16,10 @@ def mirrored(device: pv.Device) -> pv.Device:
     layers = tuple(_mirrored_part(layer) for layer in reversed(device.layers))
     joins = zip(pairwise(layers), reversed(device.interfaces.values()), strict=True)
     interfaces = {
-        f"{front.name}/{back.name}": pv.Interface(defects=tuple(map(_mirrored_sheet, it.defects)))
-        for (front, back), it in joins
+        f"{front.name}/{back.name}": pv.Interface(
+            defects=tuple(map(_mirrored_sheet, interface.defects))
+        )
+        for (front, back), interface in joins
     }
     thickness = sum((exact(layer.thickness) for layer in layers), Decimal())
     light = {

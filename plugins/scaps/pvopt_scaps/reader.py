@@ -99,7 +99,7 @@ def read_material(path: str | Path) -> pv.Material:
     for note in dict.fromkeys(reader.notes):
         logging.getLogger("pvopt").warning("%s: %s", path, note)
     roles: dict[str, Any] = {"abs": "absorber", "etl": "ETL", "htl": "HTL", "tco": "TCO"}
-    role: Any = next((it for hint, it in roles.items() if f"({hint}" in name.lower()), "other")
+    role: Any = next((role for hint, role in roles.items() if f"({hint}" in name.lower()), "other")
     stated = layer.model_dump(include=set(fields), exclude_defaults=True)
     return pv.Material(name, role, path.name, stated)
 
@@ -137,7 +137,9 @@ def _check_order(parts: list[Part], final_key: str) -> None:
         raise pv.PvoptError('is cut short, or is no SCAPS definition: it has no "back contact".')
     for (before, _), (after, _) in pairwise(parts):
         if after.title not in _MAY_FOLLOW[before.title]:
-            wanted = " or ".join(f'"{it}"' for it in _MAY_FOLLOW[before.title]) or "the file's end"
+            wanted = (
+                " or ".join(f'"{title}"' for title in _MAY_FOLLOW[before.title]) or "the file's end"
+            )
             raise pv.PvoptError(f'line {after.line}: expected {wanted}, but found "{after.title}".')
     last = parts[-1][0]
     if last.title != "working point" or not last.get(final_key):

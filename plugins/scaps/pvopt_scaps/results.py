@@ -123,7 +123,7 @@ class Calculation:
             return f"SCAPS's Voc of {voc:g} V lies beyond its sweep"
         products = [voc * jsc * ff / power for power in self.powers]
         if products and not any(
-            math.isclose(pce, it, rel_tol=5e-3, abs_tol=2e-4) for it in products
+            math.isclose(pce, product, rel_tol=5e-3, abs_tol=2e-4) for product in products
         ):
             return f"SCAPS's efficiency of {pce:g} % is not Voc × Jsc × FF ({products[0]:.4g} %)"
         return ""
@@ -212,7 +212,7 @@ def calculations_in(text: str, name: str) -> list[Calculation]:
     before, *blocks = _START.split(f"\n{text}\n".replace('"', ""))
     if not blocks and _TITLE.search(before):
         raise pv.PvoptError(f"{name}: holds no SCAPS calculation.")
-    return [Calculation(it, f"{name}: calculation {n}") for n, it in enumerate(blocks, 1)]
+    return [Calculation(block, f"{name}: calculation {n}") for n, block in enumerate(blocks, 1)]
 
 
 def read_calculations(path: str | Path) -> list[Calculation]:
@@ -243,7 +243,7 @@ def result_table(text: str, name: str) -> pv.Table | None:
     if len(calculations) == 1:
         return pv.Table.of(calculations[0].curve_columns(), name)
     figures = {
-        figure: [getattr(it.figures, figure, math.nan) for it in calculations]
+        figure: [getattr(calculation.figures, figure, math.nan) for calculation in calculations]
         for figure in pv.FIGURES
     }
     errors = [calculation.error for calculation in calculations]
@@ -257,23 +257,26 @@ def result_table(text: str, name: str) -> pv.Table | None:
 
 
 def _what_varies(calculations: list[Calculation]) -> dict[str, Any]:
-    labels = dict.fromkeys(label for it in calculations for label in it.parameters)
+    labels = dict.fromkeys(
+        label for calculation in calculations for label in calculation.parameters
+    )
     columns = {
-        label: [it.parameters.get(label, math.nan) for it in calculations] for label in labels
+        label: [calculation.parameters.get(label, math.nan) for calculation in calculations]
+        for label in labels
     }
     listed = " ".join(labels).lower()
     for title, name, batch_label in (
         ("temperature", "temperature", r"temperature|\[k\]"),
         ("incident power (mW/cm2)", "incident_power", "illumination"),
     ):
-        values = [getattr(it, name) for it in calculations]
+        values = [getattr(calculation, name) for calculation in calculations]
         if len(set(filter(math.isfinite, values))) > 1 and not re.search(batch_label, listed):
             columns[title] = values
     return columns
 
 
 def _stacked(calculations: list[Calculation], needed: str) -> dict[str, Any]:
-    tables = [it.columns() for it in calculations]
+    tables = [calculation.columns() for calculation in calculations]
     filled = [table for table in tables if needed in table]
     if not filled:
         raise pv.PvoptError(f'{calculations[0].place}: has no rows under "{needed}".')

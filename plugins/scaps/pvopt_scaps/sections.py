@@ -105,7 +105,9 @@ class SectionReader:
         """Refuse any line that is left over, unless it is `inert` or switches something off."""
         section.matching(inert)
         for entry in section.unread():
-            feature = next((it for key, it in _FEATURES.items() if key in entry.key.lower()), None)
+            feature = next(
+                (feature for key, feature in _FEATURES.items() if key in entry.key.lower()), None
+            )
             if re.match(r"0\s*($|[(;])", entry.value):
                 if not feature:
                     self.notes.append(f"{entry.place}: is not known to pvopt, and is taken as off.")
@@ -195,7 +197,7 @@ class SectionReader:
             fields["kind"] = entry.choice(
                 {kind: kind for kind in kinds} | {f"single {kind}": kind for kind in kinds[1:]}
             )
-        elif any(it.value.lower() != "neutral" for it in section.matching("leveltype")):
+        elif any(line.value.lower() != "neutral" for line in section.matching("leveltype")):
             section.need("type")
         if entry := section.get(scaps.REFERENCE_KEY):
             fields["reference"] = entry.choice(references)

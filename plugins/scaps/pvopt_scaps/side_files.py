@@ -74,7 +74,9 @@ class Kind(Generic[T]):
         if is_spectral and axis[0] == 0:  # as in SCAPS's own mirrors
             axis[0] = _SHORTEST
         noise = -_NOISE * max(values)
-        return axis, [0.0 if noise <= it < 0 else float(it.scaleb(-self.exponent)) for it in values]
+        return axis, [
+            0.0 if noise <= value < 0 else float(value.scaleb(-self.exponent)) for value in values
+        ]
 
     def find(self, name: str, folder: Path) -> Path | None:
         """Look beside a definition and in SCAPS's folders, ignoring letter case as Windows does."""
@@ -115,7 +117,7 @@ class Kind(Generic[T]):
         stem = stem[:60].strip(" .") or self.folder
         checksum = hashlib.sha256(text.encode()).hexdigest()[:12]
         for name in (stem + self.suffix, f"{stem}-{checksum}{self.suffix}"):
-            rivals = {it for other, it in planned.items() if other.lower() == name.lower()}
+            rivals = {value for other, value in planned.items() if other.lower() == name.lower()}
             existing = self.find(name, folder) if folder.is_dir() else None
             if rivals <= {text} and (existing is None or self._holds(existing, table)):
                 if not (folder / name).exists():

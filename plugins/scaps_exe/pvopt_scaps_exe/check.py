@@ -27,12 +27,17 @@ class Comparison:
     @property
     def differences(self) -> dict[str, float]:
         """The solver's figures minus the program's."""
-        return {it: getattr(self.solver, it) - getattr(self.program, it) for it in pv.FIGURES}
+        return {
+            figure: getattr(self.solver, figure) - getattr(self.program, figure)
+            for figure in pv.FIGURES
+        }
 
     @property
     def agree(self) -> bool:
         """Whether every difference is within its tolerance."""
-        return all(abs(self.differences[it]) <= self.tolerances[it] for it in pv.FIGURES)
+        return all(
+            abs(self.differences[figure]) <= self.tolerances[figure] for figure in pv.FIGURES
+        )
 
 
 def compare_engines(
@@ -43,5 +48,7 @@ def compare_engines(
     device = pv.load_device(device)
     engine = program.engine(device)
     device = program.lit(device)
-    figures = (pv.simulate(device, simulator=it) for it in (program, ScapsSimulator()))
+    figures = (
+        pv.simulate(device, simulator=simulator) for simulator in (program, ScapsSimulator())
+    )
     return Comparison(next(figures), next(figures), engine)

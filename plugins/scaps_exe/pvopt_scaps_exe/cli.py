@@ -35,7 +35,7 @@ def scaps_check(device: str, options: dict[str, str], as_json: bool) -> None:
         rows = [
             (
                 f"{pv.FIGURE_LABELS[name]} ({pv.FIGURE_UNITS[name]})",
-                *(f"{getattr(it, name):.4f}" for it in (result.program, result.solver)),
+                *(f"{getattr(figures, name):.4f}" for figures in (result.program, result.solver)),
                 f"{differences[name]:+.4f}",
                 tolerances[name],
             )

@@ -35,7 +35,11 @@ class Installation:
         if not home.exists():
             raise pv.PvoptError(f"{home}: no such folder. Name the one that SCAPS is installed in.")
         candidates = home.iterdir() if home.is_dir() else [home]
-        versions = {it: int(m[1] or 0) for it in candidates if (m := _PROGRAM.fullmatch(it.name))}
+        versions = {
+            candidate: int(m[1] or 0)
+            for candidate in candidates
+            if (m := _PROGRAM.fullmatch(candidate.name))
+        }
         if not versions:
             raise pv.PvoptError(f"{home}: holds no SCAPS program, such as scaps3312.exe.")
         return cls(max(versions, key=versions.__getitem__))
@@ -80,14 +84,16 @@ class Copy:
 
     def folder(self, name: str) -> Path:
         """One of SCAPS's folders, in whatever letter case the installation has it."""
-        found = (it for it in self.home.iterdir() if it.name.lower() == name and it.is_dir())
+        found = (
+            path for path in self.home.iterdir() if path.name.lower() == name and path.is_dir()
+        )
         folder = next(found, self.home / name)
         folder.mkdir(exist_ok=True)
         return folder
 
     def _copy_prefix(self, home: Path) -> None:
         """The user's prefix holds the run-time libraries that SCAPS's installer put there."""
-        around = (it for it in home.parents if (it / "drive_c").is_dir())
+        around = (parent for parent in home.parents if (parent / "drive_c").is_dir())
         theirs = next(around, None) or Path(os.environ.get("WINEPREFIX") or Path.home() / ".wine")
         ours = self.root / "wine"
         self.environment |= {"WINEPREFIX": str(ours), "WINEDEBUG": "-all"}

@@ -66,7 +66,9 @@ class Launch:
                 lines += self._commands(name, design)
             script = self._write("script", f"{self.name}.script", "\r\n".join([*lines, ""]))
             ended = run_script(self.copy, script, self.timeout, progress)
-            outcomes = [_outcome(path, it) for path, it in zip(results, designs, strict=True)]
+            outcomes = [
+                _outcome(path, design) for path, design in zip(results, designs, strict=True)
+            ]
             messages = [message for log in logs if log.exists() for message in _messages(log)]
             return Report(outcomes, messages, timed_out=not ended)
         finally:
@@ -117,7 +119,9 @@ def _outcome(path: Path, design: pv.Device) -> Outcome | None:
         return f"SCAPS computed at {result.temperature:g} K, not at {design.temperature:g} K"
     assert design.light.spectrum is not None
     power = math.fsum(design.light.spectrum.power) / 10 * suns(design.light)  # mW/cm²
-    if not any(math.isclose(it, power, rel_tol=0.01, abs_tol=1e-4) for it in result.powers):
+    if not any(
+        math.isclose(each_power, power, rel_tol=0.01, abs_tol=1e-4) for each_power in result.powers
+    ):
         return f"SCAPS computed under {result.incident_power:g} mW/cm², not {power:.4g} mW/cm²"
     if design.light.total_power is None:
         return figures

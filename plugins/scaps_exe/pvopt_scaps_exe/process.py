@@ -65,7 +65,7 @@ def _end(process: psutil.Popen, family: set[psutil.Process], copy: Copy) -> None
         for member in family:
             with suppress(psutil.Error):
                 stop(member)
-        psutil.wait_procs([it for it in family if _is_alive(it)], timeout=0.2)
+        psutil.wait_procs([process for process in family if _is_alive(process)], timeout=0.2)
     if sys.platform != "win32":
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)

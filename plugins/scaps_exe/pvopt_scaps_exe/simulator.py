@@ -97,7 +97,7 @@ class ScapsProgram(pv.Backend):
         for row, outcome in outcomes.items():
             if isinstance(outcome, pv.Figures):
                 values[row] = astuple(outcome)
-        errors = {row: it for row, it in outcomes.items() if isinstance(it, str)}
+        errors = {row: outcome for row, outcome in outcomes.items() if isinstance(outcome, str)}
         solved = [row for row in designs if row not in errors]
         return pv.Results(values, errors, warnings=_impossible(batch, solved))
 
@@ -111,7 +111,7 @@ class ScapsProgram(pv.Backend):
         while groups:
             rows = groups.popleft()
             launch = Launch(copy, self.voltage_step, self.timeout)
-            report = launch.run([designs[it] for it in rows], checkpoint)
+            report = launch.run([designs[row] for row in rows], checkpoint)
             copy.has_worked |= any(outcome is not None for outcome in report.outcomes)
             launches += 1
             if not copy.has_worked and launches >= _BARREN_LAUNCHES:
@@ -125,9 +125,13 @@ class ScapsProgram(pv.Backend):
                 groups += [rows[: len(rows) // 2], rows[len(rows) // 2 :]]
             else:
                 found = dict(zip(rows, report.outcomes, strict=True))
-                outcomes |= {row: it for row, it in found.items() if isinstance(it, pv.Figures)}
-                missing = [row for row, it in found.items() if it is None]
-                suspects = [row for row, it in found.items() if isinstance(it, str)] + missing[:1]
+                outcomes |= {
+                    row: value for row, value in found.items() if isinstance(value, pv.Figures)
+                }
+                missing = [row for row, value in found.items() if value is None]
+                suspects = [
+                    row for row, value in found.items() if isinstance(value, str)
+                ] + missing[:1]
                 groups += filter(None, [*([row] for row in suspects), missing[1:]])
         return outcomes
 

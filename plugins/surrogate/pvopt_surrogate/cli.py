@@ -73,8 +73,12 @@ def _print_card(card: "Card") -> None:
     terminal.print_table(
         ["Input", "Range", "Scale"],
         [
-            [it.name, it.span(), "categories" if it.categories else "log" if it.log else "linear"]
-            for it in card.inputs
+            [
+                variable.name,
+                variable.span(),
+                "categories" if variable.categories else "log" if variable.log else "linear",
+            ]
+            for variable in card.inputs
         ],
         f"{card.model} on {card.table}: "
         + "{training:,} rows trained, {test:,} tested, {failed:,} left out.".format(**card.rows),
@@ -84,8 +88,8 @@ def _print_card(card: "Card") -> None:
     terminal.print_table(
         ["Output", "R²", "RMSE", "MAE", "NRMSE (%)", "In its 90 % interval (%)"],
         [
-            [output.label, _r2(it.r2), it.rmse, it.mae, it.nrmse, it.coverage]
-            for output, it in zip(card.outputs, card.test.values(), strict=True)
+            [output.label, _r2(value.r2), value.rmse, value.mae, value.nrmse, value.coverage]
+            for output, value in zip(card.outputs, card.test.values(), strict=True)
         ],
         "On the test rows:",
     )
@@ -105,11 +109,11 @@ def _print_transfer(transfer: "Transfer") -> None:
         [
             [
                 name,
-                _r2(it.transfer.r2),
-                _r2(it.scratch.r2),
-                "helped" if it.helped else "did not help",
+                _r2(value.transfer.r2),
+                _r2(value.scratch.r2),
+                "helped" if value.helped else "did not help",
             ]
-            for name, it in transfer.cross_validation.items()
+            for name, value in transfer.cross_validation.items()
         ],
         f"In {transfer.folds}-fold cross-validation on the training rows:",
     )
@@ -136,13 +140,15 @@ def predict(out: Path | None, overwrite: bool, as_json: bool, **settings: Any) -
     count = len(columns["error"])
     _write(columns, out, overwrite)
     if as_json:
-        rows = [dict(zip(columns, it, strict=True)) for it in zip(*columns.values(), strict=True)]
+        rows = [
+            dict(zip(columns, item, strict=True)) for item in zip(*columns.values(), strict=True)
+        ]
         terminal.print_json(rows if settings["designs"] else rows[0])
     elif count == 1:
-        cells = [[name, it.tolist()[0]] for name, it in columns.items() if name != "error"]
+        cells = [[name, column.tolist()[0]] for name, column in columns.items() if name != "error"]
         terminal.print_table(["", "Value"], cells)
     elif not out:
-        shown = {name: it[:_ROWS_SHOWN].tolist() for name, it in columns.items()}
+        shown = {name: column[:_ROWS_SHOWN].tolist() for name, column in columns.items()}
         title = f"{min(count, _ROWS_SHOWN)} of {count:,} rows. --out writes them all."
         terminal.print_table(list(shown), zip(*shown.values(), strict=True), title)
 
@@ -167,8 +173,8 @@ def explain(out: Path | None, overwrite: bool, as_json: bool, **settings: Any) -
         return
     ranked = next(iter(importances.values()))
     terminal.print_table(
-        ["Input", *(it.label for it in explanation.outputs)],
-        [[name, *(it[name] for it in importances.values())] for name in ranked],
+        ["Input", *(output.label for output in explanation.outputs)],
+        [[name, *(importance[name] for importance in importances.values())] for name in ranked],
         f"Mean |SHAP| over {len(explanation.designs)} designs, in each output's unit:",
     )
 

@@ -32,7 +32,9 @@ class Explanation:
     def summary(self) -> dict[str, dict[str, float]]:
         """For each output, the mean |SHAP| of each input, the largest first."""
         return {
-            output.name: {self.inputs[it].name: float(means[it]) for it in np.argsort(-means)}
+            output.name: {
+                self.inputs[index].name: float(means[index]) for index in np.argsort(-means)
+            }
             for output, means in zip(self.outputs, np.abs(self.values).mean(axis=0).T, strict=True)
         }
 
@@ -46,10 +48,12 @@ class Explanation:
     def columns(self) -> pv.Columns:
         """Each design, then its values under names such as `shap(pce, RbGeI3.thickness)`."""
         inputs = list(enumerate(self.inputs))
-        return {it.name: it.cells(self.designs[:, place]) for place, it in inputs} | {
-            f"shap({output.name}, {it.name})": self.values[:, place, which]
+        return {
+            variable.name: variable.cells(self.designs[:, place]) for place, variable in inputs
+        } | {
+            f"shap({output.name}, {variable.name})": self.values[:, place, which]
             for which, output in enumerate(self.outputs)
-            for place, it in inputs
+            for place, variable in inputs
         }
 
     def __repr__(self) -> str:

@@ -82,7 +82,9 @@ def _ranked_panels(explanation: "Explanation", caption: str) -> tuple["Figure", 
     figure, panels = _panels(len(explanation.outputs), height, caption, sharey=True)
     for axes in panels:
         axes.locator_params(axis="x", nbins=5)
-    panels[0].set_yticks(range(len(order)), [_plain(explanation.inputs[it].name) for it in order])
+    panels[0].set_yticks(
+        range(len(order)), [_plain(explanation.inputs[index].name) for index in order]
+    )
     return figure, panels, order
 
 
@@ -104,10 +106,10 @@ def _beeswarm(explanation: "Explanation") -> "Figure":
     palette = ScalarMappable(Normalize(0, 1))
     jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(explanation.designs))
     for level, place in enumerate(order):
-        it, colours = explanation.inputs[place], "0.5"
-        if it.varies and not it.categories:
-            low, high = it.scaled(np.array([it.min, it.max]))
-            share = (it.scaled(explanation.designs[:, place]) - low) / (high - low)
+        variable, colours = explanation.inputs[place], "0.5"
+        if variable.varies and not variable.categories:
+            low, high = variable.scaled(np.array([variable.min, variable.max]))
+            share = (variable.scaled(explanation.designs[:, place]) - low) / (high - low)
             colours = palette.to_rgba(share)  # type: ignore[assignment]
         for axes, values in zip(panels, explanation.values[:, place].T, strict=True):
             axes.scatter(values, level + jitter, s=5, color=colours, linewidths=0)

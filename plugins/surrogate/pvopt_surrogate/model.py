@@ -68,7 +68,7 @@ class Card(pv.Frozen):
         """A sentence on the power that PCE refers to; empty for one sun."""
         if self.incident_power is None:
             return ""
-        span = " to ".join(dict.fromkeys(f"{it:.4g}" for it in self.incident_power))
+        span = " to ".join(dict.fromkeys(f"{power:.4g}" for power in self.incident_power))
         return f"PCE refers to an incident power of {span} mW/cm², not to one sun."
 
 
@@ -105,7 +105,9 @@ class Model:
         """A row for each output: R², RMSE, MAE, NRMSE [%] and interval coverage [%]."""
         import pandas as pd
 
-        return pd.DataFrame({name: dict(it) for name, it in self.card.test.items()}, dtype=float).T
+        return pd.DataFrame(
+            {name: dict(value) for name, value in self.card.test.items()}, dtype=float
+        ).T
 
     def evaluate(self, designs: pv.Floats) -> pv.Floats:
         """The outputs of designs (rows, inputs), with no check of their ranges."""
@@ -118,9 +120,11 @@ class Model:
         features, columns = encode(self.card.inputs, designs), dict[str, pv.Floats]()
         means, widths = self.surrogate.predict(features), margins(self.surrogate, features)
         ends = {} if widths is None else {"_low": means - widths, "_high": means + widths}
-        found = {end: possible(self.card.outputs, it) for end, it in ({"": means} | ends).items()}
+        found = {
+            end: possible(self.card.outputs, value) for end, value in ({"": means} | ends).items()
+        }
         for place, output in enumerate(self.card.outputs):
-            columns |= {output.name + end: it[:, place] for end, it in found.items()}
+            columns |= {output.name + end: value[:, place] for end, value in found.items()}
         return columns
 
     def simulator(self) -> Any:
@@ -136,7 +140,7 @@ class Model:
     def write(self, folder: Path) -> None:
         """Write the model into an empty folder. The card comes last, and marks it as whole."""
         # Moved off any grid, on whose values a tree may split, so that rounding cannot matter.
-        offset = [1 if it.categories else 1 + 1e-6 for it in self.card.inputs]
+        offset = [1 if variable.categories else 1 + 1e-6 for variable in self.card.inputs]
         designs = stored_models.few_rows(self.rows.sample) * offset
         with stored_models.whole_or_absent(folder):
             (folder / STATE_FOLDER).mkdir()
@@ -148,9 +152,15 @@ class Model:
 
     def _test_table(self) -> pv.Columns:
         designs, card = self.rows.test_designs, self.card
-        table = {it.name: it.cells(row) for it, row in zip(card.inputs, designs.T, strict=True)}
+        table = {
+            variable.name: variable.cells(row)
+            for variable, row in zip(card.inputs, designs.T, strict=True)
+        }
         table |= dict(zip(card.test, self.rows.test_results.T, strict=True))
-        table |= {f"predicted_{name}": it for name, it in self.predicted_columns(designs).items()}
+        table |= {
+            f"predicted_{name}": predicted_column
+            for name, predicted_column in self.predicted_columns(designs).items()
+        }
         return table
 
     def __repr__(self) -> str:
@@ -181,7 +191,7 @@ def load_model(source: ModelLike) -> Model:
     with reading(folder / ROWS_FILE):
         model = Model(card, surrogate, Rows(**read_arrays(folder / ROWS_FILE)), folder)
     with reading(path):
-        names = [it.name for it in card.outputs]
+        names = [output.name for output in card.outputs]
         if names != list(card.test) or model.evaluate(model.rows.sample[:1]).shape[1] != len(names):
             raise ValueError("the card does not fit the weights")
     if stored_models.check_predictions(path, model.evaluate) is None:

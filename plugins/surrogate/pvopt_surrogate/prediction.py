@@ -49,20 +49,24 @@ def predicted_table(
 ) -> pv.Columns:
     """`predict`, as plain arrays."""
     model = load_model(model)
-    if designs is None and any(it is not None for it in where.values()):
+    if designs is None and any(value is not None for value in where.values()):
         raise pv.PvoptError("--sheet and --header-row go with a table of designs.")
     table = None if designs is None else pv.read_table(designs, **where).without_summaries()
     if table is not None and not len(table):
         raise pv.PvoptError(f"{table.name}: has no rows.")
     columns = _input_columns(model.card, table, changes or {})
-    values = np.column_stack([it.values(columns[it.name]) for it in model.card.inputs])
+    values = np.column_stack(
+        [variable.values(columns[variable.name]) for variable in model.card.inputs]
+    )
     errors = np.full(len(values), "", dtype=object)
-    for it, column in zip(model.card.inputs, values.T, strict=True):
-        allowed = it.inside(column)
+    for variable, column in zip(model.card.inputs, values.T, strict=True):
+        allowed = variable.inside(column)
         if extrapolate:
-            allowed = it.readable(column) | (not it.varies)
+            allowed = variable.readable(column) | (not variable.varies)
         for row in np.flatnonzero(~allowed):
-            errors[row] = errors[row] or _refusal(it, columns[it.name][row], column[row])
+            errors[row] = errors[row] or _refusal(
+                variable, columns[variable.name][row], column[row]
+            )
     usable = errors == ""
     if not usable.any():
         raise pv.PvoptError(f"{errors[0]}.")
@@ -79,54 +83,62 @@ def predicted_table(
             predicted["incident_power"] = np.full(len(values), power[0])
     predicted[ERROR] = errors
     if table:
-        read = {it.column_in(table) for it in model.card.inputs}
+        read = {variable.column_in(table) for variable in model.card.inputs}
         written = {name.lower() for name in (*predicted, *pv.toolkit.RESULT_COLUMNS)}
-        for name in (it for it in table.columns if it not in read):
+        for name in (column for column in table.columns if column not in read):
             columns[f"given_{name}" if name.lower() in written else name] = table.cells(name)
     return columns | predicted
 
 
-def _refusal(it: Input, cell: Any, value: float) -> str:
+def _refusal(item: Input, cell: Any, value: float) -> str:
     if np.isnan(value):
-        return f"{it.name} is empty"
-    shown = cell if it.categories else f"{value:g}"
-    return f"{it.name} = {shown} is outside the model's training range ({it.span()})"
+        return f"{item.name} is empty"
+    shown = cell if item.categories else f"{value:g}"
+    return f"{item.name} = {shown} is outside the model's training range ({item.span()})"
 
 
 def _input_columns(card: Card, table: pv.Table | None, changes: Mapping[str, Any]) -> pv.Columns:
     """The cells of each input: from the table, or else from `changes`, or else from the device."""
-    known = {label_and_unit(it.name)[0].lower(): it.name for it in card.inputs}
-    known |= {it.name.lower(): it.name for it in card.inputs}
-    found = {it.name: it.column_in(table) for it in card.inputs} if table else {}
-    others = [table.label(it) for it in table.columns if it not in found.values()] if table else []
+    known = {label_and_unit(variable.name)[0].lower(): variable.name for variable in card.inputs}
+    known |= {variable.name.lower(): variable.name for variable in card.inputs}
+    found = {variable.name: variable.column_in(table) for variable in card.inputs} if table else {}
+    others = (
+        [table.label(column) for column in table.columns if column not in found.values()]
+        if table
+        else []
+    )
     paths = pv.Paths(card.origin.device) if card.origin else None
     # A parameter that the model cannot follow must not be passed over in silence.
-    meant = [it for it in others if paths and (it in paths or paths.resembles(it))]
-    meant = [it for it in meant if not (card.origin and it in card.origin.tie)]
-    listed = ", ".join(it.name for it in card.inputs)
-    for name in (*(it for it in changes if it.lower() not in known), *meant):
+    meant = [other for other in others if paths and (other in paths or paths.resembles(other))]
+    meant = [name for name in meant if not (card.origin and name in card.origin.tie)]
+    listed = ", ".join(variable.name for variable in card.inputs)
+    for name in (*(change for change in changes if change.lower() not in known), *meant):
         hint = pv.did_you_mean(name, known.values()) or f" Its inputs are: {listed}."
         raise pv.PvoptError(f'the model was not trained on "{name}".{hint}')
     given = {known[name.lower()]: value for name, value in changes.items()}
     columns, assumed = {}, []
-    for it in card.inputs:
-        if table and (column := found[it.name]):
-            if it.name in given:
-                raise pv.PvoptError(f'"{it.name}" is both set and a column of {table.name}.')
-            columns[it.name] = it.cells_in(table, column, paths)
+    for variable in card.inputs:
+        if table and (column := found[variable.name]):
+            if variable.name in given:
+                raise pv.PvoptError(f'"{variable.name}" is both set and a column of {table.name}.')
+            columns[variable.name] = variable.cells_in(table, column, paths)
             continue
-        if it.name in given:
-            typed = pv.Table.of({it.name: [str(given[it.name])]}, "--set")
-            cell = it.cells_in(typed, it.name, paths)[0]
-        elif not it.varies:
-            cell = it.categories[0] if it.categories else it.min
-        elif paths and it.name in paths and (cell := paths[it.name].given) is not None:
-            assumed.append(f"{it.name} = {cell:g}")
+        if variable.name in given:
+            typed = pv.Table.of({variable.name: [str(given[variable.name])]}, "--set")
+            cell = variable.cells_in(typed, variable.name, paths)[0]
+        elif not variable.varies:
+            cell = variable.categories[0] if variable.categories else variable.min
+        elif paths and variable.name in paths and (cell := paths[variable.name].given) is not None:
+            assumed.append(f"{variable.name} = {cell:g}")
         else:
-            place = f'{table.name}: no column "{it.name}"' if table else f'no "{it.name}" is set'
-            hint = pv.did_you_mean(it.name, others)
+            place = (
+                f'{table.name}: no column "{variable.name}"'
+                if table
+                else f'no "{variable.name}" is set'
+            )
+            hint = pv.did_you_mean(variable.name, others)
             raise pv.PvoptError(f"{place}, but the model needs it.{hint}")
-        columns[it.name] = np.full(len(table) if table else 1, cell)
+        columns[variable.name] = np.full(len(table) if table else 1, cell)
     if table and not any(found.values()):
         raise pv.PvoptError(f"{table.name}: has none of the inputs: {listed}.")
     if assumed:

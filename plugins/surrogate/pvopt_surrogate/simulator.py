@@ -36,19 +36,30 @@ class SurrogateSimulator(pv.Backend):
     def domain(self) -> pv.Domain:
         """The training ranges, and the device and simulator of the table if they are known."""
         card = self._loaded().card
-        vary = {it.name: it.dimension for it in card.inputs if it.varies or card.origin}
-        figures = tuple(it.figure for it in card.outputs if it.figure)
+        vary = {
+            variable.name: variable.dimension
+            for variable in card.inputs
+            if variable.varies or card.origin
+        }
+        figures = tuple(output.figure for output in card.outputs if output.figure)
         return pv.Domain(vary, figures, **dict(card.origin or {}))
 
     def outputs(self, device: pv.Device | None) -> dict[str, str]:
         """The unit of each output that the model learned besides the four figures."""
-        return {it.output_name: it.unit for it in self._loaded().card.outputs if it.output_name}
+        return {
+            output.output_name: output.unit
+            for output in self._loaded().card.outputs
+            if output.output_name
+        }
 
     def emulate(self, designs: pv.Columns) -> pv.Results:
         """PCE [%], Voc [V], Jsc [mA/cm²] and FF [%] (NaN if not learned), and further outputs."""
         model = self._loaded()
         unused = np.zeros(len(next(iter(designs.values()))))
-        columns = [it.values(designs[it.name]) if it.varies else unused for it in model.card.inputs]
+        columns = [
+            variable.values(designs[variable.name]) if variable.varies else unused
+            for variable in model.card.inputs
+        ]
         predicted = model.evaluate(np.column_stack(columns))
         figures = np.full((len(predicted), len(pv.FIGURES)), np.nan)
         further = {}
@@ -64,14 +75,19 @@ class SurrogateSimulator(pv.Backend):
 
     def use(self, model: Model) -> Model:
         """Predict with a model that is in memory already."""
-        outputs = [it for it in model.card.outputs if it.figure]
-        if not outputs or len({it.figure for it in outputs}) < len(outputs):
+        outputs = [output for output in model.card.outputs if output.figure]
+        if not outputs or len({output.figure for output in outputs}) < len(outputs):
             raise pv.PvoptError(
                 f"the model predicts {', '.join(model.card.test)}, but a simulator needs one or "
                 "more of PCE, Voc, Jsc and FF, each once. Rename the columns, and train again."
             )
-        for it in outputs:
-            if it.factor != 1:
-                log.info('"%s" is multiplied by %g to give %s.', it.name, it.factor, it.figure)
+        for output in outputs:
+            if output.factor != 1:
+                log.info(
+                    '"%s" is multiplied by %g to give %s.',
+                    output.name,
+                    output.factor,
+                    output.figure,
+                )
         self._trained = model
         return model

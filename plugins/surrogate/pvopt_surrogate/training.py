@@ -52,7 +52,7 @@ def train(
     pretrained = None if source is None else load_model(source)
     if pretrained:
         model, options = transfer.model_and_options(pretrained, model, options)
-        outputs = outputs or [it.figure or it.name for it in pretrained.card.outputs]
+        outputs = outputs or [output.figure or output.name for output in pretrained.card.outputs]
     elif mapping:
         raise pv.PvoptError("a mapping of inputs needs a model to start from: give --from.")
     surrogate = pv.create("surrogate", model or DEFAULT_MODEL, options)
@@ -71,7 +71,7 @@ def train(
         surrogate, comparison = transfer.fine_tune(pretrained, backend, training, mapping, seed)
     else:
         surrogate.fit(training.features, training.results, seed)
-    libraries = [sys.modules[it] for it in ("numpy", "torch", "sklearn") if it in sys.modules]
+    libraries = [sys.modules[name] for name in ("numpy", "torch", "sklearn") if name in sys.modules]
     card = Card(
         model=backend["name"],
         options=backend["options"],
@@ -84,7 +84,8 @@ def train(
         transfer=comparison,
         origin=data.origin,
         incident_power=data.incident_power,
-        versions={"pvopt": pv.__version__} | {it.__name__: it.__version__ for it in libraries},
+        versions={"pvopt": pv.__version__}
+        | {library.__name__: library.__version__ for library in libraries},
     )
     sample = np.random.default_rng(seed).permutation(training.designs)[:_KEPT_DESIGNS]
     rows = Rows(

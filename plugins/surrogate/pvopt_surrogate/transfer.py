@@ -45,7 +45,7 @@ def _positions(inputs: Sequence[Input], origin: Origin | None) -> dict[tuple[Any
         return layers.index(owner) if owner in layers else len(layers)
 
     positions, seen = {}, Counter[tuple[str, bool]]()
-    for name in sorted((it.name for it in inputs), key=depth):
+    for name in sorted((variable.name for variable in inputs), key=depth):
         path = _bare(name).replace(".defect1.density", ".defect_density")
         owner, _, field = path.rpartition(".")
         kind = (field, "/" in owner)
@@ -56,7 +56,9 @@ def _positions(inputs: Sequence[Input], origin: Origin | None) -> dict[tuple[Any
 
 def match_inputs(source: Card, target: Dataset, given: Mapping[str, str]) -> dict[str, str]:
     """The target's name for each of the source's inputs."""
-    old, new = ([it for it in side.inputs if it.varies] for side in (source, target))
+    old, new = (
+        [variable for variable in side.inputs if variable.varies] for side in (source, target)
+    )
     if len(old) != len(new):
         raise pv.PvoptError(
             f"the source has {len(old)} inputs ({_listed(old)}), but {target.name} has "
@@ -72,18 +74,20 @@ def match_inputs(source: Card, target: Dataset, given: Mapping[str, str]) -> dic
                 mapping[name] = targets[key]
 
     if not (source.origin and target.origin):  # without both stacks, match by name first
-        pair(*({_bare(it.name): it.name for it in side} for side in (old, new)))
+        pair(*({_bare(item.name): item.name for item in side} for side in (old, new)))
     pair(
-        _positions([it for it in old if it.name not in mapping], source.origin),
-        _positions([it for it in new if it.name not in mapping.values()], target.origin),
+        _positions([variable for variable in old if variable.name not in mapping], source.origin),
+        _positions(
+            [variable for variable in new if variable.name not in mapping.values()], target.origin
+        ),
     )
-    for name in (it.name for it in old if it.name not in mapping):
-        free = _listed([it for it in new if it.name not in mapping.values()])
+    for name in (variable.name for variable in old if variable.name not in mapping):
+        free = _listed([variable for variable in new if variable.name not in mapping.values()])
         raise pv.PvoptError(
             f'{target.name}: no column matches the source\'s input "{name}". '
             f'Give --map "{name}=COLUMN", with one of: {free}.'
         )
-    return {it.name: mapping[it.name] for it in old}
+    return {variable.name: mapping[variable.name] for variable in old}
 
 
 def _bare(name: str) -> str:
@@ -91,26 +95,28 @@ def _bare(name: str) -> str:
 
 
 def _listed(inputs: Sequence[Input]) -> str:
-    return ", ".join(it.name for it in inputs)
+    return ", ".join(variable.name for variable in inputs)
 
 
 def _find(name: str, inputs: Sequence[Input]) -> str:
-    for it in inputs:
-        if name.lower() in (it.name.lower(), _bare(it.name)):
-            return it.name
+    for variable in inputs:
+        if name.lower() in (variable.name.lower(), _bare(variable.name)):
+            return variable.name
     raise pv.PvoptError(f'the mapping names "{name}", which is not among: {_listed(inputs)}.')
 
 
 def aligned(source: Card, target: Dataset, mapping: Mapping[str, str]) -> Dataset:
     """The target with its inputs in the source's order, and on the source's scales."""
-    if [it.figure or it.name.lower() for it in source.outputs] != [
-        it.figure or it.name.lower() for it in target.outputs
+    if [output.figure or output.name.lower() for output in source.outputs] != [
+        output.figure or output.name.lower() for output in target.outputs
     ]:
         raise pv.PvoptError(f"fine-tuning needs the source's outputs: {', '.join(source.test)}.")
-    names = [it.name for it in target.inputs]
+    names = [variable.name for variable in target.inputs]
     places = [names.index(name) for name in mapping.values()]
     inputs = []
-    for old, place in zip((it for it in source.inputs if it.varies), places, strict=True):
+    for old, place in zip(
+        (variable for variable in source.inputs if variable.varies), places, strict=True
+    ):
         new = target.inputs[place]
         same_categories = list(map(str.lower, old.categories)) == list(
             map(str.lower, new.categories)
@@ -120,7 +126,7 @@ def aligned(source: Card, target: Dataset, mapping: Mapping[str, str]) -> Datase
                 f'"{new.name}" ({new.span()}) cannot stand for "{old.name}" ({old.span()}).'
             )
         inputs.append(new.model_copy(update={"log": old.log}))
-    constant = [place for place, it in enumerate(target.inputs) if not it.varies]
+    constant = [place for place, variable in enumerate(target.inputs) if not variable.varies]
     inputs += [target.inputs[place] for place in constant]
     return replace(target, inputs=tuple(inputs), designs=target.designs[:, places + constant])
 
@@ -156,8 +162,8 @@ def fine_tune(
         surrogate = fitted(data, pretrained=True)
     comparisons = {}
     for place, output in enumerate(data.outputs):
-        true, *predictions = (it[folds >= 0, place] for it in (data.results, tuned, fresh))
-        with_transfer, scratch = (score(true, it) for it in predictions)
+        true, *predictions = (values[folds >= 0, place] for values in (data.results, tuned, fresh))
+        with_transfer, scratch = (score(true, prediction) for prediction in predictions)
         helped = with_transfer.rmse < scratch.rmse
         comparisons[output.name] = TransferScores(
             transfer=with_transfer, scratch=scratch, helped=helped

@@ -43,7 +43,7 @@ def candidates(pattern: str, lists: Mapping[str, Symbols], exclude: Symbols) -> 
     No element takes two sites. Where charges balance in several ways, the likeliest is kept.
     """
     sites = _sites(pattern, lists, set(_symbols(exclude)))
-    a, b, x = (_fillings([it for it in sites if it.role == role], role) for role in "ABX")
+    a, b, x = (_fillings([site for site in sites if site.role == role], role) for role in "ABX")
     _check_size(len(a) * len(x))
     outer = a.merge(x, how="cross")
     outer["B_charge"] = -outer["A_charge"] - outer["X_charge"]
@@ -61,7 +61,7 @@ def candidates(pattern: str, lists: Mapping[str, Symbols], exclude: Symbols) -> 
         "charges": found["A_ions"] + " " + found["B_ions"] + " " + found["X_ions"],
         "tolerance_factor": cage / (math.sqrt(2) * octahedron),
     }
-    if [sum(it.atoms for it in sites if it.role == role) for role in "ABX"] != [2, 2, 6]:
+    if [sum(site.atoms for site in sites if site.role == role) for role in "ABX"] != [2, 2, 6]:
         columns["sites"] = columns["formula"]
     return pd.DataFrame(columns).reset_index(drop=True)
 
@@ -82,14 +82,14 @@ def _fillings(sites: list[Site], role: str) -> pd.DataFrame:
     text = charges = np.array("", object)
     charge, radius, share, contents = 0, 0.0, 1.0, []
     for number, (site, pick) in enumerate(zip(sites, picks, strict=True)):
-        options = pd.DataFrame(site.ions).assign(radius=[_radius(it, role) for it in site.ions])
+        options = pd.DataFrame(site.ions).assign(radius=[_radius(ion, role) for ion in site.ions])
         options["element"] = options["symbol"].map([*_KNOWN.values()].index)
-        options["label"] = [f" {it.symbol}{it.charge:+d}" for it in site.ions]
+        options["label"] = [f" {ion.symbol}{ion.charge:+d}" for ion in site.ions]
         ion = {name: options[name].to_numpy()[pick] for name in options}
         text = text + ion["symbol"] + (str(site.atoms) if site.atoms > 1 else "")
         charges = charges + ion["label"]
         charge += site.atoms * ion["charge"]
-        radius += site.atoms * ion["radius"] / sum(it.atoms for it in sites)
+        radius += site.atoms * ion["radius"] / sum(site.atoms for site in sites)
         share *= ion["share"]
         columns[f"element{number}"] = ion["element"]
         contents.append(100 * ion["element"] + site.atoms)
@@ -109,7 +109,7 @@ def _sites(pattern: str, lists: Mapping[str, Symbols], excluded: set[str]) -> li
     """Read a pattern. An element written in it is on A if first, on X if last, and else on B."""
     typed = pattern.translate(str.maketrans("₀₁₂₃₄₅₆₇₈₉′’", "0123456789''", " "))
     tokens = re.findall(_SITE, typed) if re.fullmatch(f"(?:{_SITE}){{3,8}}", typed) else []
-    unused = {re.sub("[′’]", "'", name.strip().upper()): it for name, it in lists.items()}
+    unused = {re.sub("[′’]", "'", name.strip().upper()): item for name, item in lists.items()}
     given, sites = dict(unused), []
     for position, (name, count) in enumerate(tokens):
         if (role := name.rstrip("'")) in DEFAULT_LISTS:
@@ -119,7 +119,9 @@ def _sites(pattern: str, lists: Mapping[str, Symbols], excluded: set[str]) -> li
         else:
             role = {0: "A", len(tokens) - 1: "X"}.get(position, "B")
             symbols = _symbols(name)
-        options = [it for symbol in symbols if symbol not in excluded for it in _ions(symbol, role)]
+        options = [
+            ion for symbol in symbols if symbol not in excluded for ion in _ions(symbol, role)
+        ]
         if not options:
             raise pv.PvoptError(f"no element is left for the site {name}.")
         sites.append(Site(role, int(count or 1), options))

@@ -61,7 +61,7 @@ def composition(formula: str) -> Composition:
 def composition_groups(formulas: Sequence[str]) -> np.ndarray:
     """A number for each formula, shared by those of one composition."""
     numbers: dict[object, int] = {}
-    keys = ((it.elements, *np.round(it.fractions, 8)) for it in map(composition, formulas))
+    keys = ((item.elements, *np.round(item.fractions, 8)) for item in map(composition, formulas))
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
 
 
@@ -79,7 +79,7 @@ def blocks(
 
 
 def _read(formulas: list[str]) -> Atoms:
-    plain = [it if _IS_PLAIN(it) else _rewritten(it) for it in formulas]
+    plain = [formula if _IS_PLAIN(formula) else _rewritten(formula) for formula in formulas]
     try:
         starts, _, amounts = atoms = scan(plain)
     except UnreadableError as fault:
@@ -106,7 +106,7 @@ def _rewritten(formula: str) -> str:
     if len(sites := _SITE_MARK.split(text)) > 1:
         with pv.located(f'formula "{formula}"'):
             # An organic cation fills one site, as any element does.
-            a, *rest = (sum(parse_formula(_ORGANIC.sub("K", it)).values()) for it in sites)
+            a, *rest = (sum(parse_formula(_ORGANIC.sub("K", site)).values()) for site in sites)
         if len(rest) != 2 or not all(map(math.isclose, rest, [a, 3 * a])):
             raise _error(formula, "slashes name a perovskite's sites, as in GaSr/NbSn/O6.")
     return _ORGANIC.sub(lambda name: f"({ORGANIC_CATIONS[name[0]]})", "*".join(sites))

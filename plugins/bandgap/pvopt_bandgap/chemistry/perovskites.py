@@ -28,8 +28,8 @@ class Sites(NamedTuple):
     def net_charge(self) -> int:
         """The charge if the cations lose all valence electrons but a lone pair on the A site."""
         group = {symbol: int(groups()[INDEX[symbol]]) for site in self for symbol in site}
-        lost = sum(group[it] % 10 for it in self.a + self.b)
-        kept = sum(2 for it in self.a if group[it] > 12)
+        lost = sum(group[element] % 10 for element in self.a + self.b)
+        kept = sum(2 for element in self.a if group[element] > 12)
         return lost - kept + 6 * (group[self.x[0]] - 18)
 
 
@@ -41,16 +41,20 @@ def site_assignments(formula: str) -> tuple[Sites, ...]:
     Bi fill it, and a choice among those gives several assignments. Slashes settle it.
     """
     elements, fractions = composition(formula)
-    amounts = {SYMBOLS[element]: it for element, it in zip(elements, fractions, strict=True)}
-    anions = tuple(it for it in ANIONS if abs(amounts.get(it, 0) - 0.6) < 1e-6)
-    cations = _atoms({it: amounts[it] for it in amounts if it not in anions}, 4)
+    amounts = {
+        SYMBOLS[element]: fraction for element, fraction in zip(elements, fractions, strict=True)
+    }
+    anions = tuple(anion for anion in ANIONS if abs(amounts.get(anion, 0) - 0.6) < 1e-6)
+    cations = _atoms({amount: amounts[amount] for amount in amounts if amount not in anions}, 4)
     if not anions or not cations:
         return ()
     if "/" in formula and len(named := site_amounts(formula)) == 3:
         a, b = (_atoms(part, 2) for part in named[:2])
         return (Sites(a, b, anions),) if a and b and tuple(named[2]) == anions else ()
-    large = sorted((it for it in cations if it in _LARGE), key=_cage_radius, reverse=True)[:2]
-    either = [it for it in cations if it in _EITHER]
+    large = sorted(
+        (cation for cation in cations if cation in _LARGE), key=_cage_radius, reverse=True
+    )[:2]
+    either = [cation for cation in cations if cation in _EITHER]
     found = []
     for rest in dict.fromkeys(combinations(either, 2 - len(large))):
         a, others = tuple(sorted((*large, *rest), key=INDEX.__getitem__)), list(cations)

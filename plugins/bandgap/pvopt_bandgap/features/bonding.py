@@ -14,8 +14,8 @@ from pvopt_core.caching import cached_jit
 
 Features = dict[str, pv.Floats]
 
-_HALOGENS_AND_OXYGEN = [INDEX[it] for it in ("O", "F", "Cl", "Br", "I")]
-_WEAKER_ANIONS = [INDEX[it] for it in ("S", "Se", "Te", "N")]
+_HALOGENS_AND_OXYGEN = [INDEX[symbol] for symbol in ("O", "F", "Cl", "Br", "I")]
+_WEAKER_ANIONS = [INDEX[symbol] for symbol in ("S", "Se", "Te", "N")]
 _SHELL_CAPACITIES = np.array([2, 6, 10, 14])
 _IMBALANCE_COST = 200.0  # per unit of charge per atom, against the log of the states' shares
 _MAX_STATE_COMBINATIONS = 100_000

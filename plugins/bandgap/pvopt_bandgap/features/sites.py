@@ -27,7 +27,9 @@ class BySite(FixedFeatures):
     def transform(self, formulas: Sequence[str]) -> pv.Floats:
         """Shape (formulas, 50). A formula with ambiguous sites must name them."""
         names, values = gather(PROPERTIES)
-        elements = [INDEX[symbol] for it in formulas for site in _sites(it) for symbol in site]
+        elements = [
+            INDEX[symbol] for formula in formulas for site in _sites(formula) for symbol in site
+        ]
         return values[np.array(elements, int)].reshape(len(formulas), len(SITES) * len(names))
 
 

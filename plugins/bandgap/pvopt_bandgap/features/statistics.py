@@ -35,7 +35,7 @@ class ElementStatistics(pv.Backend):
         if self.prune:
             used = _elements_in(formulas)
             missing = [properties(table).missing[used] for table in self.tables]
-            holes = np.hstack([it[~it.all(axis=1)].any(axis=0) for it in missing])
+            holes = np.hstack([item[~item.all(axis=1)].any(axis=0) for item in missing])
             self._kept = _informative(self.transform(formulas), ~np.tile(holes, len(STATISTICS)))
         return self
 

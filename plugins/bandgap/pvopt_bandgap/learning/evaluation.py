@@ -46,7 +46,11 @@ class Evaluation:
 
     def summary(self) -> dict[str, Any]:
         """Everything but the predictions, as plain data."""
-        return {it.name: getattr(self, it.name) for it in fields(self) if it.name != "predictions"}
+        return {
+            field.name: getattr(self, field.name)
+            for field in fields(self)
+            if field.name != "predictions"
+        }
 
     def save(self, folder: Path) -> None:
         """Write the record and the predictions into an existing folder."""
@@ -70,4 +74,4 @@ def scores(predictions: pd.DataFrame) -> dict[str, float]:
         error_scores(rows["true"].to_numpy(), rows["predicted"].to_numpy())
         for _, rows in predictions.groupby("shuffle")
     ]
-    return {name: float(np.mean([it[name] for it in shuffles])) for name in shuffles[0]}
+    return {name: float(np.mean([shuffle[name] for shuffle in shuffles])) for name in shuffles[0]}

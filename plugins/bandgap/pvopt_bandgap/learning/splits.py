@@ -36,12 +36,16 @@ def splits(data: Dataset, name: str, repeats: int, seed: int) -> list[Split]:
     rows = np.arange(len(data.gaps))
     if name == "grouped":
         return [
-            it for shuffle in range(seed, seed + repeats) for it in grouped(rows, data, shuffle)
+            split
+            for shuffle in range(seed, seed + repeats)
+            for split in grouped(rows, data, shuffle)
         ]
     if name == "paper":
         return [Split(seed, *train_test_split(rows, test_size=0.2, random_state=seed))]
     if name == "ten-fold":
-        return [Split(seed, *it) for it in KFold(10, shuffle=True, random_state=seed).split(rows)]
+        return [
+            Split(seed, *item) for item in KFold(10, shuffle=True, random_state=seed).split(rows)
+        ]
     if name != "given":
         raise pv.PvoptError(f'no split "{name}". Give grouped, paper, ten-fold or given.')
     labels = [] if data.folds is None else sorted(set(data.folds))
@@ -49,4 +53,4 @@ def splits(data: Dataset, name: str, repeats: int, seed: int) -> list[Split]:
         raise pv.PvoptError(
             f"{data.name}: --fold-column must put each row in one of 2-{MAX_GIVEN_FOLDS} folds."
         )
-    return [Split(seed, rows[data.folds != it], rows[data.folds == it]) for it in labels]
+    return [Split(seed, rows[data.folds != label], rows[data.folds == label]) for label in labels]

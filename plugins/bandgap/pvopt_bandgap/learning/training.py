@@ -170,10 +170,15 @@ class Trainer:
         order = np.random.default_rng(self.seed).permutation(part.train)
         curve = []
         for size in sorted(
-            {min(max(round(it * len(order)), 10), len(order)) for it in CURVE_SHARES}
+            {
+                min(max(round(curve_share * len(order)), 10), len(order))
+                for curve_share in CURVE_SHARES
+            }
         ):
             regressor = self.fit(order[:size])
-            train, test = (scores(self.apply(regressor, it)) for it in (order[:size], part.test))
+            train, test = (
+                scores(self.apply(regressor, rows)) for rows in (order[:size], part.test)
+            )
             curve.append({"rows": size, "train_mae": train["mae"], "test_mae": test["mae"]})
         return curve
 

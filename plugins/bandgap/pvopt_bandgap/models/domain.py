@@ -29,7 +29,11 @@ class Domain(pv.Frozen):
     @field_serializer("elements", "always", "sites", "net_charges")
     def _in_order(self, value: Any) -> Any:
         is_nested = isinstance(value, dict)
-        return {name: sorted(it) for name, it in value.items()} if is_nested else sorted(value)
+        return (
+            {name: sorted(each_value) for name, each_value in value.items()}
+            if is_nested
+            else sorted(value)
+        )
 
     @classmethod
     def of(cls, formulas: Sequence[str], by_site: bool) -> "Domain":
@@ -37,23 +41,23 @@ class Domain(pv.Frozen):
         rows = [set(composition(formula).elements) for formula in formulas]
         assignments = [site_assignments(formula) for formula in formulas]
         has_sites = all(assignments) and (by_site or min(map(len, rows)) > 3)
-        placed = [it for found in assignments for it in found] if has_sites else []
+        placed = [item for found in assignments for item in found] if has_sites else []
         return cls(
-            elements=frozenset(SYMBOLS[it] for it in set.union(*rows)),
-            always=frozenset(SYMBOLS[it] for it in set.intersection(*rows)),
+            elements=frozenset(SYMBOLS[element] for element in set.union(*rows)),
+            always=frozenset(SYMBOLS[element] for element in set.intersection(*rows)),
             fewest_elements=min(map(len, rows)),
             organic=sum(row >= _ORGANIC for row in rows) >= _LEAST_ORGANIC_SHARE * len(rows),
             sites={
                 name: frozenset().union(*seen)
                 for name, seen in zip("ABX", zip(*placed, strict=True), strict=False)
             },
-            net_charges=frozenset(it.net_charge() for it in placed),
+            net_charges=frozenset(item.net_charge() for item in placed),
         )
 
     def why_outside(self, formula: str) -> str:
         """Why a formula is outside; empty if it is inside."""
         elements = composition(formula).elements
-        symbols = {SYMBOLS[it] for it in elements}
+        symbols = {SYMBOLS[element] for element in elements}
         if self.sites and not site_assignments(formula):
             return "it is not a double perovskite"
         if not self.organic and _ORGANIC.issubset(elements):

@@ -46,12 +46,14 @@ class Parameters(NamedTuple):
     def of(cls, vector: pv.Floats) -> "Parameters":
         """The inverse of `flat`."""
         prior = cls.prior()
-        parts = np.split(vector, np.cumsum([it.size for it in prior])[:-1])
-        return cls._make(part.reshape(it.shape) for part, it in zip(parts, prior, strict=True))
+        parts = np.split(vector, np.cumsum([weights.size for weights in prior])[:-1])
+        return cls._make(
+            part.reshape(weights.shape) for part, weights in zip(parts, prior, strict=True)
+        )
 
     def flat(self) -> pv.Floats:
         """All of them as one vector."""
-        return np.concatenate([it.ravel() for it in self])
+        return np.concatenate([item.ravel() for item in self])
 
 
 class Site:
@@ -124,7 +126,9 @@ class Covariance:
 
 
 def _noise(sites: list[Site], parameters: Parameters) -> pv.Floats:
-    slopes = sum(it.row_sums @ parameters.noise_slopes[site] for site, it in enumerate(sites))
+    slopes = sum(
+        each_site.row_sums @ parameters.noise_slopes[site] for site, each_site in enumerate(sites)
+    )
     return np.exp(parameters.noise + _NOISE_STEP * slopes) + 1e-6
 
 
@@ -141,22 +145,26 @@ def negative_log_posterior(
     np.fill_diagonal(by_matrix, by_matrix.diagonal() / 2)
     by_matrix -= np.outer(dual, dual / 2)
 
-    by_a = np.stack([sites[0].sum_by_pair(by_matrix * it) for it in covariance.b_factors])
-    by_mixed = np.stack([sites[1].sum_by_pair(by_matrix * it) for it in covariance.a_factors])
+    by_a = np.stack(
+        [sites[0].sum_by_pair(by_matrix * b_factor) for b_factor in covariance.b_factors]
+    )
+    by_mixed = np.stack(
+        [sites[1].sum_by_pair(by_matrix * a_factor) for a_factor in covariance.a_factors]
+    )
     weights = np.exp(parameters.weights)
     by_kernels = [by_a, np.tensordot(weights.T, by_mixed, 1)]
     by_log_noise = np.diag(by_matrix) * (noise - 1e-6)
     gradient = Parameters.of(np.zeros_like(vector))
     gradient.weights[:] = weights * np.einsum("ipq,jpq->ij", by_mixed, covariance.kernels[1])
     gradient.noise[:] = by_log_noise.sum()
-    for site, it in enumerate(sites):
+    for site, each_site in enumerate(sites):
         _, by_added, by_pair = by_kernels[site]
-        by_element = it.occupancy.T @ by_added @ it.occupancy
+        by_element = each_site.occupancy.T @ by_added @ each_site.occupancy
         gradient.additive[site] = _matern_gradient(
-            it.elements, parameters.additive[site], by_element
+            each_site.elements, parameters.additive[site], by_element
         )
-        gradient.joint[site] = _matern_gradient(it.extremes, parameters.joint[site], by_pair)
-        gradient.noise_slopes[site] = _NOISE_STEP * by_log_noise @ it.row_sums
+        gradient.joint[site] = _matern_gradient(each_site.extremes, parameters.joint[site], by_pair)
+        gradient.noise_slopes[site] = _NOISE_STEP * by_log_noise @ each_site.row_sums
 
     offset = vector - Parameters.prior().flat()
     loss = y @ dual / 2 + np.log(np.diag(factor)).sum() + offset @ offset / (2 * _PRIOR_VARIANCE)
@@ -178,11 +186,11 @@ class SiteProcess(StoredArrays):
 
         if len(x) > MAX_ROWS or np.ptp(x[:, -PROPERTIES:], axis=0).any():
             raise pv.PvoptError(f"the oxide model takes up to {MAX_ROWS} rows, with one anion.")
-        elements = [np.unique(it.reshape(-1, PROPERTIES), axis=0) for it in _pairs(x)]
-        deviation = np.array([it.std(axis=0) for it in elements])
+        elements = [np.unique(pair.reshape(-1, PROPERTIES), axis=0) for pair in _pairs(x)]
+        deviation = np.array([element.std(axis=0) for element in elements])
         self.arrays = {
             "x": x,
-            "x_mean": np.array([it.mean(axis=0) for it in elements]),
+            "x_mean": np.array([element.mean(axis=0) for element in elements]),
             "x_unit": np.where(deviation > 1e-9, deviation, 1),
             "y_mean": y.mean(),
             "y_unit": y.std() or 1.0,
@@ -205,8 +213,8 @@ class SiteProcess(StoredArrays):
         training, factor = self._factorised()
         cross = Covariance(sites, training, parameters).matrix
         own = [
-            np.einsum("ipp->ip", it.kernels(it, additive, joint))[:, it.pair_of_row]
-            for it, additive, joint in zip(
+            np.einsum("ipp->ip", site.kernels(site, additive, joint))[:, site.pair_of_row]
+            for site, additive, joint in zip(
                 sites, parameters.additive, parameters.joint, strict=True
             )
         ]
@@ -230,7 +238,7 @@ class SiteProcess(StoredArrays):
 
     def _sites(self, x: pv.Floats) -> list[Site]:
         mean, unit = self.arrays["x_mean"], self.arrays["x_unit"]
-        return [Site((it - mean[site]) / unit[site]) for site, it in enumerate(_pairs(x))]
+        return [Site((pair - mean[site]) / unit[site]) for site, pair in enumerate(_pairs(x))]
 
     def _factorised(self) -> tuple[list[Site], pv.Floats]:
         """The training sites and their Cholesky factor, which is too large to store."""

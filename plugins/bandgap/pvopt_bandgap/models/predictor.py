@@ -113,7 +113,7 @@ class Predictor:
 
 def read_stored(path: Path) -> dict[str, Any]:
     """The content of one of this plugin's JSON files, without its format version."""
-    return {key: it for key, it in pv.read_json(path, FORMAT).items() if key != "format"}
+    return {key: value for key, value in pv.read_json(path, FORMAT).items() if key != "format"}
 
 
 def load_predictor(model: str | Path) -> Predictor:

@@ -58,7 +58,9 @@ class Recipe(pv.Frozen):
     ) -> "Recipe":
         """Fill in the defaults for training on `data`, and refuse what cannot work."""
         model, featurizer = model.strip().lower(), featurizer and featurizer.strip().lower()
-        given = {key.strip().lower().replace("-", "_"): it for key, it in (options or {}).items()}
+        given = {
+            key.strip().lower().replace("-", "_"): value for key, value in (options or {}).items()
+        }
         if model == "default":
             suits_oxide = featurizer in (None, "sites") and all(map(_is_oxide, data.formulas))
             model = "oxide" if suits_oxide else "general"

@@ -114,7 +114,7 @@ class Network(Regressor):
         scaling = super()._scaling(x, y)
         if not self._pretrained:
             return scaling
-        if any(it.shape != self._pretrained[name].shape for name, it in scaling.items()):
+        if any(value.shape != self._pretrained[name].shape for name, value in scaling.items()):
             raise pv.PvoptError("fine-tuning needs as many inputs and outputs as the model has.")
         kept = [name for name in scaling if self.frozen_scalers or name.startswith("x")]
         return scaling | {name: self._pretrained[name] for name in kept}

@@ -30,20 +30,27 @@ class GaussianProcess(Regressor):
 
     def spread(self, x: pv.Floats) -> pv.Floats:
         """The standard deviation of each prediction, shape (rows, outputs)."""
-        spreads = self._each(self._scaled(x), lambda it, rows: it.predict(rows, return_std=True)[1])
+        spreads = self._each(
+            self._scaled(x), lambda process, rows: process.predict(rows, return_std=True)[1]
+        )
         return spreads * self._state["calibration"] * self._state["y_unit"]
 
     def _mean(self, x: pv.Floats) -> pv.Floats:
         # einsum, unlike a matrix product, sums each row alike whatever the batch.
         return self._each(
-            x, lambda it, rows: np.einsum("ij,j", it.kernel_.k1(rows, it.X_train_), it.alpha_)
+            x,
+            lambda process, rows: np.einsum(
+                "ij,j", process.kernel_.k1(rows, process.X_train_), process.alpha_
+            ),
         )
 
     def _each(self, x: pv.Floats, function: Any) -> pv.Floats:
         values = np.empty((len(x), len(self._processes)))
         for start in range(0, len(x), _CHUNK):
             rows = slice(start, start + _CHUNK)
-            values[rows] = np.column_stack([function(it, x[rows]) for it in self._processes])
+            values[rows] = np.column_stack(
+                [function(process, x[rows]) for process in self._processes]
+            )
         return values
 
     def _learn(self, x: pv.Floats, y: pv.Floats, seed: int) -> Arrays:

@@ -47,10 +47,10 @@ class Ensemble(Network):
         sizes = (x.shape[1], *[self.width] * self.depth, y.shape[1])
         shapes = [(self.members, before + 1, after) for before, after in pairwise(sizes)]
         start = _layers_in(self._pretrained)
-        if start and [it.shape for it in start] != shapes:
+        if start and [weights.shape for weights in start] != shapes:
             raise pv.PvoptError("fine-tuning cannot change members, width or depth.")
         schedule, rng = FINE_TUNING if start else FROM_SCRATCH, np.random.default_rng(seed)
-        start = start or [rng.uniform(-1, 1, it) / np.sqrt(it[1]) for it in shapes]
+        start = start or [rng.uniform(-1, 1, shape) / np.sqrt(shape[1]) for shape in shapes]
         count = min(round(_VALIDATION_SHARE * len(x)), _MOST_VALIDATION_ROWS)
         held = rng.permutation(len(x)) < count
         validated, final, history = train(start, x, y, held, schedule, self.steps, seed)
@@ -59,7 +59,9 @@ class Ensemble(Network):
         # Members can agree and still be wrong, for example on noisy data.
         floor = np.maximum(np.median(np.abs(errors), axis=0), 1e-9)
         factors = calibration(errors, np.hypot(predictions.std(axis=1), floor))
-        weights = {f"layer{depth}": it.astype(np.float32) for depth, it in enumerate(final)}
+        weights = {
+            f"layer{depth}": weights.astype(np.float32) for depth, weights in enumerate(final)
+        }
         return weights | {"floor": floor, "calibration": factors, "history": history}
 
 

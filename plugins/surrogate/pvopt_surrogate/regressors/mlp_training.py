@@ -40,8 +40,8 @@ def _forward(layers: list[Tensor], signal: Tensor) -> Tensor:
 
 class _Trainer:
     def __init__(self, start: Layers, x: pv.Floats, y: pv.Floats) -> None:
-        self.layers = [torch.tensor(it, dtype=torch.float32) for it in start]
-        self.x, self.y = (torch.tensor(it, dtype=torch.float32) for it in (x, y))
+        self.layers = [torch.tensor(weights, dtype=torch.float32) for weights in start]
+        self.x, self.y = (torch.tensor(variable, dtype=torch.float32) for variable in (x, y))
         self.epoch = 0.0
         self.history: list[tuple[float, float, float]] = []
 
@@ -55,7 +55,7 @@ class _Trainer:
         self, steps: int, rate: float, rows: Tensor, validation: Tensor | None = None
     ) -> list[Tensor]:
         """New layers, after the learning rate has risen to `rate` and fallen to zero."""
-        layers = [it.detach().clone().requires_grad_() for it in self.layers]
+        layers = [layer.detach().clone().requires_grad_() for layer in self.layers]
         adam = torch.optim.AdamW(layers, weight_decay=WEIGHT_DECAY, betas=(0.9, 0.99), fused=True)
         batch_size = min(BATCH_SIZE, len(rows))
         for step in range(1, steps + 1):
@@ -98,6 +98,6 @@ def train(
             trainer.layers, best_error, best_steps = layers, error, steps
         final = trainer.cycle(math.ceil(best_steps / 2), schedule.rate / 2, rows)
     before, after = (
-        [it.detach().double().numpy() for it in net] for net in (trainer.layers, final)
+        [weights.detach().double().numpy() for weights in net] for net in (trainer.layers, final)
     )
     return before, after, np.array(trainer.history)

@@ -24,7 +24,7 @@ class PaperNetwork(PaperOptions):
 
     def _prepare(self) -> None:
         """In prediction a batch norm is a scale and a shift, and merges into the next layer."""
-        state = {name: np.asarray(it, float) for name, it in self._state.items()}
+        state = {name: np.asarray(value, float) for name, value in self._state.items()}
         self._layers = [(state["linear0.weight"].T.copy(), state["linear0.bias"])]
         for depth in range(len(WIDTHS)):
             norm, linear = f"norm{depth}.", f"linear{depth + 1}."

@@ -32,7 +32,7 @@ def build(inputs: int, outputs: int, weights: Arrays) -> nn.Module:
     layers[f"linear{len(WIDTHS)}"] = nn.Linear(WIDTHS[-1], outputs)
     network = nn.Sequential(layers)
     if weights:
-        network.load_state_dict({it: torch.tensor(weights[it]) for it in network.state_dict()})
+        network.load_state_dict({key: torch.tensor(weights[key]) for key in network.state_dict()})
     return network
 
 
@@ -43,7 +43,7 @@ def best_fold(
     if len(x) < options.folds:
         raise pv.PvoptError(f"{options.folds} folds need at least as many rows, not {len(x)}.")
     with torch_session(seed):
-        inputs, targets = (torch.tensor(it, dtype=torch.float32) for it in (x, y))
+        inputs, targets = (torch.tensor(variable, dtype=torch.float32) for variable in (x, y))
         fold_of = torch.randperm(len(x)) % options.folds
         states = [
             _train(options, build(x.shape[1], y.shape[1], pretrained), inputs, targets, held)
@@ -78,7 +78,7 @@ def _train(options: PaperOptions, network: nn.Module, x: Tensor, y: Tensor, held
         history.append((epoch, np.mean(losses), validation))
         plateau.step(validation)
         if validation < best_loss:
-            best = {name: it.numpy().copy() for name, it in network.state_dict().items()}
+            best = {name: value.numpy().copy() for name, value in network.state_dict().items()}
             best_loss, best_epoch = validation, epoch
         elif epoch - best_epoch >= EPOCHS_TO_STOP:
             break

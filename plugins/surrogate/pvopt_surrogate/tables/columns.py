@@ -36,7 +36,9 @@ def figure_of(name: str) -> str | None:
     """Which of the four figures a header such as `Voc (V)` or `eta` stands for."""
     letters = _letters(name)
     matches = (
-        it for it, names in _FIGURE_NAMES.items() if re.fullmatch(f"({names}){_UNIT}", letters)
+        figure
+        for figure, names in _FIGURE_NAMES.items()
+        if re.fullmatch(f"({names}){_UNIT}", letters)
     )
     return next(matches, None)
 
@@ -110,20 +112,21 @@ class Output(pv.Frozen):
 def outputs_of(columns: Mapping[str, pv.Floats]) -> tuple[Output, ...]:
     """The outputs of a table. Its other figures tell a PCE that is a fraction from a low one."""
     outputs = [Output.of(name, values) for name, values in columns.items()]
-    figures = {it.figure: it.factor * columns[it.name] for it in outputs}
+    figures = {output.figure: output.factor * columns[output.name] for output in outputs}
     if set(pv.FIGURES) <= figures.keys() and figures["pce"].max() <= 1:
         product = figures["voc"] * figures["jsc"] * figures["ff"] / 100
         if np.allclose(100 * figures["pce"], product, rtol=0.05, atol=0.1):
             fraction = {"factor": 100.0}
             outputs = [
-                it.model_copy(update=fraction) if it.figure == "pce" else it for it in outputs
+                output.model_copy(update=fraction) if output.figure == "pce" else output
+                for output in outputs
             ]
     return tuple(outputs)
 
 
 def possible(outputs: Sequence[Output], predicted: pv.Floats) -> pv.Floats:
     """Predictions (rows, outputs), with zero in place of a negative PCE, Voc, Jsc or FF."""
-    signs = np.array([it.factor if it.figure else 0.0 for it in outputs])
+    signs = np.array([output.factor if output.figure else 0.0 for output in outputs])
     return np.where(signs * predicted < 0, 0.0, predicted)
 
 
@@ -147,8 +150,8 @@ class Input(pv.Frozen):
         positive = distinct[distinct > 0]
         if distinct[0] >= 0 and len(positive) and positive[-1] >= _LOG_SPAN * positive[0]:
             on_log, on_linear = (
-                np.abs((it - it[0]) / np.ptp(it) - np.linspace(0, 1, len(it))).mean()
-                for it in (np.log(positive), positive)
+                np.abs((scale - scale[0]) / np.ptp(scale) - np.linspace(0, 1, len(scale))).mean()
+                for scale in (np.log(positive), positive)
             )
             if on_log <= on_linear:
                 zero = positive[0] / 10 if distinct[0] == 0 else None
@@ -164,7 +167,9 @@ class Input(pv.Frozen):
                 f'the column "{name}" has {len(spellings):,} categories, but the limit is '
                 f"{MAX_CATEGORIES}. Name the other columns with --inputs."
             )
-        return cls(name=name, categories=tuple(spellings[it] for it in sorted(spellings)))
+        return cls(
+            name=name, categories=tuple(spellings[spelling] for spelling in sorted(spellings))
+        )
 
     @property
     def varies(self) -> bool:
@@ -182,14 +187,16 @@ class Input(pv.Frozen):
         """Numbers as they are, and categories by index: NaN if empty, and -1 if unknown."""
         if not self.categories:
             return np.asarray(cells, float)
-        index = {"": np.nan} | {it.lower(): place for place, it in enumerate(self.categories)}
+        index = {"": np.nan} | {
+            category.lower(): place for place, category in enumerate(self.categories)
+        }
         return np.array([index.get(str(cell).lower(), -1) for cell in cells], float)
 
     def column_in(self, table: pv.Table) -> str | None:
         """The column of a table that has this input's name, with any unit or none."""
         label = label_and_unit(self.name)[0].lower()
-        same = [it for it in table.columns if it.lower() == self.name.lower()]
-        alike = same or [it for it in table.columns if table.label(it).lower() == label]
+        same = [column for column in table.columns if column.lower() == self.name.lower()]
+        alike = same or [column for column in table.columns if table.label(column).lower() == label]
         if len(alike) > 1 and self.name not in alike:
             raise pv.PvoptError(f'{table.name}: "{alike[0]}" and "{alike[1]}" are the same input.')
         return self.name if self.name in alike else next(iter(alike), None)
@@ -242,8 +249,10 @@ def encode(inputs: Sequence[Input], designs: pv.Floats) -> pv.Floats:
     """What a regressor sees of designs (rows, inputs): logarithms, and a column per category."""
     return np.column_stack(
         [
-            values[:, None] == np.arange(len(it.categories)) if it.categories else it.scaled(values)
-            for it, values in zip(inputs, designs.T, strict=True)
-            if it.varies
+            values[:, None] == np.arange(len(variable.categories))
+            if variable.categories
+            else variable.scaled(values)
+            for variable, values in zip(inputs, designs.T, strict=True)
+            if variable.varies
         ]
     ).astype(float)

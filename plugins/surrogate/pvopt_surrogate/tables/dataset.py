@@ -79,8 +79,8 @@ class Dataset:
         distinct, design_of = np.unique(self.designs, axis=0, return_inverse=True)
         order = np.random.default_rng(seed).permutation(len(distinct))
         folds = order % count
-        for it, values in zip(self.inputs, distinct.T, strict=True):
-            for category in range(len(it.categories)):
+        for variable, values in zip(self.inputs, distinct.T, strict=True):
+            for category in range(len(variable.categories)):
                 if len(members := np.flatnonzero(values == category)):
                     folds[members[order[members].argmin()]] = -1
         folds[design_of.ravel()[np.isin(self.fingerprints(), known)]] = -1
@@ -164,24 +164,28 @@ def read_dataset(source: Any, inputs: Names = None, outputs: Names = None, **whe
             cells[name] = table.numbers(column, unit or None)
         else:
             cells[column] = table.text(column)
-    given = [np.isfinite(it) if it.dtype.kind == "f" else it != "" for it in cells.values()]
+    given = [np.isfinite(cell) if cell.dtype.kind == "f" else cell != "" for cell in cells.values()]
     results, usable = _results(table, output_names, np.all(given, axis=0))
     _check_size(table.name, usable.sum(), "at most that have results")
     with pv.located(table.name):
-        found = [_input(name, it[usable], record.ranges.get(name)) for name, it in cells.items()]
-    if not any(it.varies for it in found):
+        found = [
+            _input(name, cell[usable], record.ranges.get(name)) for name, cell in cells.items()
+        ]
+    if not any(item.varies for item in found):
         raise pv.PvoptError(f"{table.name}: no input varies, so there is nothing to learn from.")
-    designs = np.column_stack([it.values(cells[it.name][usable]) for it in found])
+    designs = np.column_stack([item.values(cells[item.name][usable]) for item in found])
     _check_size(table.name, len(np.unique(designs, axis=0)), "with results")
     _remark_on_inputs(found, designs)
-    names = [_name_with_unit(table, it, None)[0] for it in output_names]
+    names = [_name_with_unit(table, output_name, None)[0] for output_name in output_names]
     varying = _varying_outputs(table.name, names, results[usable], required=bool(outputs))
     return Dataset(
         table.name,
         tuple(found),
         tuple(
-            Output(name=it.name, unit=record.outputs[it.name]) if it.name in record.outputs else it
-            for it in _outputs(table, varying, usable)
+            Output(name=output.name, unit=record.outputs[output.name])
+            if output.name in record.outputs
+            else output
+            for output in _outputs(table, varying, usable)
         ),
         designs,
         np.column_stack(list(varying.values())),
@@ -204,9 +208,9 @@ def _unusual_power(table: pv.Table, rows: Any) -> tuple[float, float] | None:
 def _outputs(table: pv.Table, columns: dict[str, pv.Floats], rows: Any) -> tuple[Output, ...]:
     """The outputs in `columns`, whose units the table's other figures help to tell."""
     others = {
-        it: numbers_of(table, it)[rows]
-        for it in table.columns
-        if figure_of(it) not in (None, *map(figure_of, columns)) and table.is_numeric(it)
+        column: numbers_of(table, column)[rows]
+        for column in table.columns
+        if figure_of(column) not in (None, *map(figure_of, columns)) and table.is_numeric(column)
     }
     with pv.located(table.name):
         outputs = outputs_of(columns)
@@ -218,7 +222,9 @@ def _outputs(table: pv.Table, columns: dict[str, pv.Floats], rows: Any) -> tuple
 def _varying_outputs(
     table: str, names: Sequence[str], results: pv.Floats, required: bool
 ) -> dict[str, pv.Floats]:
-    varying = {name: it for name, it in zip(names, results.T, strict=True) if np.ptp(it) > 0}
+    varying = {
+        name: column for name, column in zip(names, results.T, strict=True) if np.ptp(column) > 0
+    }
     for name, value in zip(names, results[0], strict=True):
         if name not in varying:
             fault = f'{table}: the output "{name}" is constant ({value:g})'
@@ -230,13 +236,15 @@ def _varying_outputs(
 
 def _remark_on_inputs(inputs: Sequence[Input], designs: pv.Floats) -> None:
     coarse = []
-    for it, values in zip(inputs, designs.T, strict=True):
-        if not it.varies:
+    for variable, values in zip(inputs, designs.T, strict=True):
+        if not variable.varies:
             log.info(
-                'The column "%s" is constant (%s): the model holds only there.', it.name, it.span()
+                'The column "%s" is constant (%s): the model holds only there.',
+                variable.name,
+                variable.span(),
             )
-        elif not (it.categories or it.levels) and len(np.unique(values)) <= _FEW_LEVELS:
-            coarse.append(it.name)
+        elif not (variable.categories or variable.levels) and len(np.unique(values)) <= _FEW_LEVELS:
+            coarse.append(variable.name)
     if coarse:
         log.warning(
             "These inputs have %d values or fewer, and no test row lies between those: %s.",
@@ -248,21 +256,28 @@ def read_test_rows(source: Any, training: Dataset) -> Dataset:
     """The usable rows of another table, which has the columns of `training` in any units."""
     table = pv.read_table(source).without_summaries()
     paths = pv.Paths(training.origin.device) if training.origin else None
-    columns = [it.column_in(table) or table.find(it.name) for it in training.inputs]
+    columns = [
+        variable.column_in(table) or table.find(variable.name) for variable in training.inputs
+    ]
     inputs = list(zip(training.inputs, columns, strict=True))
-    designs = np.column_stack([it.values(it.cells_in(table, at, paths)) for it, at in inputs])
+    designs = np.column_stack(
+        [variable.values(variable.cells_in(table, at, paths)) for variable, at in inputs]
+    )
     names = [
-        named(table, label_and_unit(it.name)[0] if it.name not in table.columns else it.name)[0]
-        for it in training.outputs
+        named(
+            table,
+            label_and_unit(output.name)[0] if output.name not in table.columns else output.name,
+        )[0]
+        for output in training.outputs
     ]
     results, usable = _results(table, names, np.isfinite(designs).all(axis=1))
     if usable.sum() < 2:
         raise pv.PvoptError(f"{table.name}: has too few rows with results to test on.")
-    for (it, column), values in zip(inputs, designs.T, strict=True):
-        if len(unreadable := np.flatnonzero(usable & ~it.readable(values))):
+    for (variable, column), values in zip(inputs, designs.T, strict=True):
+        if len(unreadable := np.flatnonzero(usable & ~variable.readable(values))):
             raise pv.PvoptError(
                 f"{table.place(column, unreadable[0])}: the model cannot take "
-                f'"{table.text(column)[unreadable[0]]}". It is trained on {it.span()}.'
+                f'"{table.text(column)[unreadable[0]]}". It is trained on {variable.span()}.'
             )
     own = _outputs(table, dict(zip(names, results[usable].T, strict=True)), usable)
     for place, (theirs, ours) in enumerate(zip(own, training.outputs, strict=True)):

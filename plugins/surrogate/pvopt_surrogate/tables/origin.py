@@ -42,7 +42,9 @@ def record_of(source: Any, table: pv.Table) -> TableRecord:
     if record is None:
         return TableRecord()
     place, ranges, tied, variables = f"the record of {table.name}", {}, {}, []
-    outputs = {name: it for name, it in record.get("outputs", {}).items() if name in table.columns}
+    outputs = {
+        name: value for name, value in record.get("outputs", {}).items() if name in table.columns
+    }
     with pv.located(place):
         problem = pv.Problem.parse(record["problem"]) if "problem" in record else None
         device = problem.device if problem else pv.Device.parse(record.get("device", {}))
@@ -56,7 +58,11 @@ def record_of(source: Any, table: pv.Table) -> TableRecord:
         if record.get("n") == len(table):  # a table that was cut may no longer fill its ranges
             ranges = problem.dimensions
     paths = pv.Paths(device) if device else ()
-    added = [it for it in table.columns if table.label(it) in paths and it not in {*columns, *tied}]
+    added = [
+        column
+        for column in table.columns
+        if table.label(column) in paths and column not in {*columns, *tied}
+    ]
     if added or not set(columns) <= set(table.columns):
         log.warning("%s no longer has the columns of its record, which is not used.", table.name)
         return TableRecord(outputs=outputs)

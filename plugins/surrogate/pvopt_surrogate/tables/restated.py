@@ -17,18 +17,26 @@ def restated(candidates: Mapping[str, np.ndarray], results: pv.Floats) -> list[s
     A true input can follow from the results too, as the light's intensity does from Jsc. But
     it does not follow from the other inputs, and a restated result does.
     """
-    numbers = {name: it for name, it in candidates.items() if it.dtype.kind == "f"}
+    numbers = {
+        name: candidate for name, candidate in candidates.items() if candidate.dtype.kind == "f"
+    }
     rows = np.flatnonzero(np.isfinite(np.column_stack([results, *numbers.values()])).all(axis=1))
     rows = rows[:: max(1, len(rows) // _MOST_ROWS)]
-    varying = {name: it[rows] for name, it in candidates.items() if len(set(it[rows])) > 1}
+    varying = {
+        name: candidate[rows]
+        for name, candidate in candidates.items()
+        if len(set(candidate[rows])) > 1
+    }
     if len(varying) < 2 or not results.size:
         return []
     results = results[rows]
-    suspects = [it for it in varying if it in numbers and _follows(varying[it], results)]
+    suspects = [
+        column for column in varying if column in numbers and _follows(varying[column], results)
+    ]
     free = [name for name in varying if name not in suspects] or [suspects.pop(0)]
     found = []
     for name in suspects:
-        terms = np.column_stack([_terms(varying[it]) for it in free])
+        terms = np.column_stack([_terms(varying[name]) for name in free])
         if (
             _is_copy(varying[name], results)
             or _explained(_ranks(varying[name]), terms) > _DEPENDENT
@@ -41,18 +49,21 @@ def restated(candidates: Mapping[str, np.ndarray], results: pv.Floats) -> list[s
 
 def _follows(column: pv.Floats, results: pv.Floats) -> bool:
     """Whether a column is a sum or a product of results, or rises or falls with one alone."""
-    fits = [(column, results), *((_ranks(column), _ranks(it)) for it in results.T)]
+    fits = [
+        (column, results),
+        *((_ranks(column), _ranks(each_column)) for each_column in results.T),
+    ]
     if (nonzero := (column != 0) & results.all(axis=1)).any():
         fits.append((np.log(abs(column[nonzero])), np.log(abs(results[nonzero]))))
-    return _is_copy(column, results) or any(_explained(*it) > _EXACT for it in fits)
+    return _is_copy(column, results) or any(_explained(*fit) > _EXACT for fit in fits)
 
 
 def _is_copy(column: pv.Floats, results: pv.Floats) -> bool:
     """Whether a column is one of the results, perhaps with fewer decimals."""
     # A switch of 0 and 1 could equal a rounded Voc by chance.
     decimals = (0, 1, 2, 3, 12) if len(np.unique(column)) > 3 else (12,)
-    copies = (it.round(count) for it in results.T for count in decimals)
-    return any(np.allclose(column, it, rtol=1e-3, atol=0) for it in copies)
+    copies = (column.round(count) for column in results.T for count in decimals)
+    return any(np.allclose(column, copy, rtol=1e-3, atol=0) for copy in copies)
 
 
 def _ranks(values: np.ndarray) -> pv.Floats:

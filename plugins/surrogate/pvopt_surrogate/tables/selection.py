@@ -63,7 +63,7 @@ def choose_outputs(
     `declared` has the further outputs in the table's record. The bundled solver's own, such as
     `vmp`, are learned only on request.
     """
-    added = [it for it in declared if it not in pv.toolkit.RESULT_COLUMNS]
+    added = [column for column in declared if column not in pv.toolkit.RESULT_COLUMNS]
     outputs = named(table, wanted) or [
         column
         for column in table.columns
@@ -88,15 +88,23 @@ def choose_inputs(
 ) -> list[str]:
     """Every column that can describe a design. The user is told why any other is left out."""
     candidates = [
-        it for it in table.columns if it not in outputs and it.lower() not in (ERROR, WARNING)
+        column
+        for column in table.columns
+        if column not in outputs and column.lower() not in (ERROR, WARNING)
     ]
     reasons = {column: _why_no_input(table, column, len(candidates)) for column in candidates}
-    reasons |= {it: "it is a result" for it in (*declared, *_among_results(table)) if it in reasons}
+    reasons |= {
+        name: "it is a result" for name in (*declared, *_among_results(table)) if name in reasons
+    }
     figures = [
-        it for it in table.columns if it in outputs or (figure_of(it) and _is_full(table, it))
+        column
+        for column in table.columns
+        if column in outputs or (figure_of(column) and _is_full(table, column))
     ]
     cells = {column: typed_cells(table, column) for column, reason in reasons.items() if not reason}
-    for column in restated(cells, np.column_stack([numbers_of(table, it) for it in figures])):
+    for column in restated(
+        cells, np.column_stack([numbers_of(table, figure) for figure in figures])
+    ):
         reasons[column] = "it restates a result"
     for column, reason in reasons.items():
         if reason:
@@ -128,7 +136,7 @@ def holds_numbers(table: pv.Table, column: str) -> bool:
     if table.is_numeric(column):
         return True
     cells = [cell for cell in table.text(column)[:1000] if cell]
-    return 2 * sum(bool(_NEARLY_A_NUMBER.fullmatch(it[:50])) for it in cells) > len(cells)
+    return 2 * sum(bool(_NEARLY_A_NUMBER.fullmatch(cell[:50])) for cell in cells) > len(cells)
 
 
 def _is_full(table: pv.Table, column: str) -> bool:
