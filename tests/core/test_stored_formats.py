@@ -64,3 +64,30 @@ def test_a_run_opens_though_its_device_would_be_refused_today():
     Path("run/run.json").write_text(json.dumps(record))
     assert pv.load_run("run").best_device.layers[0].acceptor_density == 1015
     assert pv.optimize("run/run.json", budget=30, out="run", resume=True).evaluations == 30
+
+
+SECOND = SAMPLES.with_name("format-2")
+
+
+def test_a_device_and_a_problem_of_format_2():
+    problem = pv.load_problem(SECOND / "problem.toml")
+    window, absorber = problem.device.layers
+    assert (window.material, problem.device.back.metal_name) == ("CdS", "Pt")
+    assert (absorber.band_gap, absorber.absorption.band_gap) == (1.45, 1.4)
+    assert problem.device.light.total_power == 105
+    assert list(problem.dimensions) == ["p.thickness", "x"]
+
+
+def test_a_run_of_format_2():
+    run, written = pv.load_run(SECOND / "run"), pv.read_table(SECOND / "run/trials.csv")
+    for column in ("x", "p.band_gap", "vmp", "pce / sqrt(total_thickness)"):
+        np.testing.assert_allclose(run.trials[column], written.numbers(column), rtol=1e-12)
+    assert str(run.problem.constraints[1]) == "thin_enough()" and run.best.unusual_power == 105
+
+
+def test_a_sweep_and_a_fit_of_format_2():
+    record = pv.read_record(SECOND / "sweep.csv")
+    assert "suns-voc" in record["analyses"] and record["outputs"]["jmp"] == "mA/cm²"
+    fit = pv.load_fit(SECOND / "fit")
+    assert fit.parameters["series_resistance"].value == pytest.approx(2, rel=1e-2)
+    assert set(fit.curves["analysis"]) == {"jv", "qe"}
