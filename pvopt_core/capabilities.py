@@ -25,7 +25,9 @@ _DEFAULTS = vars(Traits())
 
 def traits(simulator: object) -> Traits:
     """The traits that a simulator declares."""
-    return Traits(**{name: getattr(simulator, name, it) for name, it in _DEFAULTS.items()})
+    return Traits(
+        **{name: getattr(simulator, name, default) for name, default in _DEFAULTS.items()}
+    )
 
 
 def supports(backend: object, method: str) -> bool:

@@ -32,7 +32,10 @@ class Trees(NamedTuple):
             np.concatenate([getattr(tree, field).ravel() for tree in trees])
             for field in ("feature", "children_left", "children_right", "threshold", "value")
         )
-        position, is_split = np.concatenate([np.arange(it.node_count) for it in trees]), left >= 0
+        position, is_split = (
+            np.concatenate([np.arange(tree.node_count) for tree in trees]),
+            left >= 0,
+        )
         return cls(
             feature * is_split,
             (left - position) * is_split,

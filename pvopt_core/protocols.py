@@ -31,11 +31,11 @@ class Backend(Model):
             {
                 "name": name,
                 "default": "(required)"
-                if it.is_required()
-                else it.get_default(call_default_factory=True),
-                "description": it.description or "",
+                if model_field.is_required()
+                else model_field.get_default(call_default_factory=True),
+                "description": model_field.description or "",
             }
-            for name, it in cls.model_fields.items()
+            for name, model_field in cls.model_fields.items()
         ]
 
     def engine(self, device: Device) -> Engine:

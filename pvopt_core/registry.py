@@ -63,7 +63,7 @@ class Registry:
         self.register(builtin, "core")
         points = entry_points(group="pvopt")
         for point in sorted(
-            points, key=lambda it: (not it.dist or it.dist.name != "pvopt", it.name)
+            points, key=lambda point: (not point.dist or point.dist.name != "pvopt", point.name)
         ):
             try:
                 self.register(point.load(), point.name)
@@ -127,19 +127,19 @@ class Registry:
 
     def require_supplier(self, kind: Kind, name: str) -> None:
         """Raise if `name` belongs to a first-party plugin that is not installed."""
-        for it in self.records("supplier"):
-            has_prefix = it.name.endswith("-") and name.lower().startswith(it.name)
-            if it.kind == kind and (has_prefix or name.lower() == it.name):
-                self.require(it.plugin, f'the {kind} "{name}"')
+        for record in self.records("supplier"):
+            has_prefix = record.name.endswith("-") and name.lower().startswith(record.name)
+            if record.kind == kind and (has_prefix or name.lower() == record.name):
+                self.require(record.plugin, f'the {kind} "{name}"')
 
     def default(self, kind: Kind, content: str | None = None) -> Entry:
         """What is used when the user names nothing. A preset is chosen by its `content`."""
         for entry in self.entries(kind):
             if entry.record.default and (content is None or entry.record.content == content):
                 return entry
-        for it in self.records("supplier"):
-            if it.kind == kind:
-                self.require(it.plugin, f"the default {kind}")
+        for record in self.records("supplier"):
+            if record.kind == kind:
+                self.require(record.plugin, f"the default {kind}")
         broken = "".join(f' "{name}" is broken: {why}' for name, why in self.broken.items())
         raise PvoptError(f"no plugin supplies a default {content or kind}.{broken}")
 

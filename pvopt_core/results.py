@@ -53,14 +53,18 @@ class Figures(_Extras):
     def __post_init__(self, extras: Mapping[str, Any] | None) -> None:
         outputs = dict(extras or {})
         object.__setattr__(self, "warning", outputs.pop("warning", None) or "")
-        object.__setattr__(self, "outputs", {name: _number(it) for name, it in outputs.items()})
+        object.__setattr__(
+            self, "outputs", {name: _number(output) for name, output in outputs.items()}
+        )
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any], outputs: Iterable[str] | None = None) -> Self:
         """The inverse of `to_dict`. If `data` holds more, name the further `outputs` to take."""
-        own = {it.name: data[it.name] for it in fields(cls) if it.name not in FIGURES}
+        own = {field.name: data[field.name] for field in fields(cls) if field.name not in FIGURES}
         names = data if outputs is None else (*outputs, "warning")
-        extras = {it: data[it] for it in names if it in data and it not in (*FIGURES, *own)}
+        extras = {
+            name: data[name] for name in names if name in data and name not in (*FIGURES, *own)
+        }
         return cls(**{name: _number(data.get(name)) for name in FIGURES}, **own, extras=extras)
 
     def __getitem__(self, name: str) -> float:
@@ -82,7 +86,7 @@ class Figures(_Extras):
         return asdict(self) | self.outputs | ({"warning": self.warning} if self.warning else {})
 
     def __repr__(self) -> str:
-        listed = ", ".join(f"{name}={it!r}" for name, it in self.to_dict().items())
+        listed = ", ".join(f"{name}={value!r}" for name, value in self.to_dict().items())
         return f"{type(self).__name__}({listed})"
 
 
@@ -110,11 +114,13 @@ class Results:
     def __post_init__(self) -> None:
         if self.errors:
             self.values[list(self.errors)] = np.nan
-            self.outputs = {name: np.array(it, float) for name, it in self.outputs.items()}
+            self.outputs = {name: np.array(output, float) for name, output in self.outputs.items()}
             for column in self.outputs.values():
                 if column.shape[:1] == (len(self),):  # the bench names any other shape as a fault
                     column[list(self.errors)] = np.nan
-            self.warnings = {row: it for row, it in self.warnings.items() if row not in self.errors}
+            self.warnings = {
+                row: warning for row, warning in self.warnings.items() if row not in self.errors
+            }
 
     def __len__(self) -> int:
         return len(self.values)
@@ -128,7 +134,10 @@ class Results:
 
     def without_derivatives(self) -> "Results":
         """From the results of `gradients`, those of `simulate`."""
-        outputs = {name: it[:, 0] if it.ndim == 2 else it for name, it in self.outputs.items()}
+        outputs = {
+            name: output[:, 0] if output.ndim == 2 else output
+            for name, output in self.outputs.items()
+        }
         return Results(self.values[:, :, 0], self.errors, outputs, self.warnings)
 
     @classmethod
@@ -144,8 +153,8 @@ class Results:
         whole = cls(np.full(shape, np.nan))
         for rows, part in parts:
             whole.values[rows] = part.values
-            whole.errors |= {int(rows[row]): it for row, it in part.errors.items()}
-            whole.warnings |= {int(rows[row]): it for row, it in part.warnings.items()}
+            whole.errors |= {int(rows[row]): error for row, error in part.errors.items()}
+            whole.warnings |= {int(rows[row]): warning for row, warning in part.warnings.items()}
             for name, column in part.outputs.items():
                 if name not in whole.outputs:
                     whole.outputs[name] = np.full((shape[0], *column.shape[1:]), np.nan)
@@ -170,11 +179,11 @@ class Results:
         texts[list(by_row)] = list(by_row.values())
         return texts
 
-    def sound(self) -> np.ndarray[Any, np.dtype[np.bool_]]:
+    def usable(self) -> np.ndarray[Any, np.dtype[np.bool_]]:
         """Which designs have neither an error nor a warning."""
-        sound = np.ones(len(self), bool)
-        sound[[*self.errors, *self.warnings]] = False
-        return sound
+        usable = np.ones(len(self), bool)
+        usable[[*self.errors, *self.warnings]] = False
+        return usable
 
     def figures(self, row: int) -> Figures:
         """The figures of one design."""

@@ -23,7 +23,7 @@ def _digest(module: Path) -> str:
     if module.stem == "__init__":
         files = [*folder.rglob("*.py"), *folder.glob("data/**/[!.]*")]
     digest = hashlib.sha256()
-    for name in sorted(it.relative_to(folder).as_posix() for it in files if it.is_file()):
+    for name in sorted(file.relative_to(folder).as_posix() for file in files if file.is_file()):
         # Git may check text out with either line ending.
         digest.update(name.encode() + b"\0" + (folder / name).read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()

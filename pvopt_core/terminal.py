@@ -83,7 +83,7 @@ cell_options = options(
 def take_spectrum_sheet(arguments: dict[str, Any]) -> None:
     """Remove `sheet` and `header_row` from a command's arguments, and read its spectrum by them."""
     where = {name: arguments.pop(name) for name in ("sheet", "header_row")}
-    if any(it is not None for it in where.values()):
+    if any(value is not None for value in where.values()):
         if arguments["spectrum"] is None:
             raise click.UsageError("--sheet and --header-row go with a table, such as --spectrum.")
         spectrum = pv.load_spectrum(arguments["spectrum"], arguments["spectrum_units"], **where)

@@ -126,19 +126,21 @@ def check_analysis(analysis: Any, simulator: Any = None, device: Any = None) -> 
     for name, field in fields.items():
         assert field.description, f'the option "{name}" has no description'
         assert name not in _COMMAND_OPTIONS, f'commands have their own option "{name}"'
-    assert all(it.option in ("", *fields) for it in analysis.axes), "an axis names no option"
+    assert all(axis.option in ("", *fields) for axis in analysis.axes), "an axis names no option"
     assert analysis.parse(analysis.model_dump(mode="json")) == analysis, (
         "options change in a record"
     )
 
     layer = device.layers[-1]
-    path, values = f"{layer.name}.thickness", [layer.thickness * it for it in (0.7, 1.4, 2)]
+    path, values = f"{layer.name}.thickness", [layer.thickness * factor for factor in (0.7, 1.4, 2)]
     swept: Any = pv.sweep(device, {path: values}, analyses=[analysis], simulator=simulator, jobs=1)
     table, cell = swept.curves[analysis.name], pv.load_device(device, {path: values[1]})
     assert not table["error"].any(), f"a design failed: {max(table['error'])}"
     on_worker = cloudpickle.loads(cloudpickle.dumps(swept.analyses[0]))
     alone = pv.analyze(on_worker, cell, simulator=simulator)
-    declared = [it for it in (*analysis.axes, *analysis.outputs_of(cell)) if not it.optional]
+    declared = [
+        column for column in (*analysis.axes, *analysis.outputs_of(cell)) if not column.optional
+    ]
     for column in declared:
         assert column.name in alone.columns, f'"{column.name}" is declared, but not given'
         own, swept_rows = alone[column.name], table[column.name][table["design"] == 2]
@@ -154,7 +156,9 @@ def check_analysis(analysis: Any, simulator: Any = None, device: Any = None) -> 
     for chart in analysis.charts(device):
         for devices in ({"one": device}, {"one": device, "other": cell}):
             plot = plotting.device_plot(analysis, chart, devices, simulator)
-            assert plot.panels and all(it.series for it in plot.panels), f"{chart.name} is empty"
+            assert plot.panels and all(panel.series for panel in plot.panels), (
+                f"{chart.name} is empty"
+            )
             json.dumps(plot.to_dict(), allow_nan=False)
 
     if analysis.can_be_fitted():
@@ -221,7 +225,9 @@ def check_optimizer(
             50, budget
         )
         typical = -np.median(losses.min(axis=1))
-        assert np.median([it.best.pce for it in runs]) > typical, "is no better than random search"
+        assert np.median([run.best.pce for run in runs]) > typical, (
+            "is no better than random search"
+        )
 
 
 def _restored(backend: Any) -> Any:

@@ -11,12 +11,14 @@ from pvopt_core.registry import require
 from pvopt_core.results import RESULT_COLUMNS, is_one_sun, output_label
 from pvopt_core.study.batches.table_file import design_columns, recorded_design
 from pvopt_core.study.simulation.bench import require_features
+from pvopt_core.study.simulation.benches import bench_for
 from pvopt_core.study.simulation.outputs import is_output_name
 from pvopt_core.study.simulation.stand_ins import physics_with, recorded_physics, stand_in
 
 __all__ = [
     "FORMAT",
     "RESULT_COLUMNS",
+    "bench_for",
     "curves_path",
     "design_columns",
     "features_of",

@@ -67,7 +67,9 @@ class Analysis(Backend):
 
     def panels(self, cases: Sequence[Case]) -> Sequence[Panel]:
         """The default figure: each output against the last axis."""
-        return [line_panel(self.axes[-1], it, cases) for it in self.outputs if not it.text]
+        return [
+            line_panel(self.axes[-1], output, cases) for output in self.outputs if not output.text
+        ]
 
     # Fitting
 
@@ -79,19 +81,21 @@ class Analysis(Backend):
     def read(self, table: "Table", options: ReadOptions) -> Measurement:
         """A measurement from a user's table. By default, columns are found by name."""
         found = reading.find_columns(table, self.axes, self.outputs, options)
-        columns = {it.name: reading.values_of(table, header, it) for it, header in found.items()}
+        columns = {
+            item.name: reading.values_of(table, header, item) for item, header in found.items()
+        }
         columns = reading.complete_rows(table, columns)
         return Measurement(table.name, intensity=options.intensity, analysis=self, columns=columns)
 
     def for_fit(self, measured: Measurement, device: Device) -> Measurement:
         """What to fit of a measurement. The result's analysis is computed at its points."""
-        points = {it.option: measured.columns[it.name] for it in self.axes if it.option}
+        points = {axis.option: measured.columns[axis.name] for axis in self.axes if axis.option}
         return measured.replaced(analysis=self.parse(self.model_dump() | points))
 
     def predict(self, designs: Designs, measured: Measurement) -> Columns:
         """Each measured output at the measured points, shape (designs, points); NaN on failure."""
         curves = self.compute(designs)
-        names = [it.name for it in self.outputs_of(designs.batch.device)]
+        names = [column.name for column in self.outputs_of(designs.batch.device)]
         shape = (len(designs), len(measured))
         predicted = {name: np.full(shape, np.nan) for name in names if name in measured.columns}
         solved = np.delete(np.arange(len(designs)), list(curves.errors))

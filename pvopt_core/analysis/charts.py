@@ -54,7 +54,7 @@ def line_panel(x: Column, y: Column, cases: Sequence[Case], **settings: Any) -> 
         if any((values < 0).any() for _, values in curves):
             y_axis = replace(y_axis, label=f"|{y.words}|")
         curves = [(across, np.abs(values)) for across, values in curves]
-        y_axis = replace(y_axis, limits=log_limits(np.concatenate([it for _, it in curves])))
+        y_axis = replace(y_axis, limits=log_limits(np.concatenate([item for _, item in curves])))
     is_marked = max(len(across) for across, _ in curves) <= _MOST_MARKED
     series = [
         Series(*curve, case.label, case.style, "marked-line" if is_marked else "line")

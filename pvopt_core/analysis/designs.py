@@ -44,8 +44,12 @@ class Designs:
     def with_value(self, path: str, value: Any) -> "Designs":
         """The same designs with a parameter set to one number, or to one for each design."""
         batch, parameter = self.batch, Paths(self.batch.device)[path]
-        others = [it.location != parameter.location for it in batch.parameters]
-        parameters = tuple(it for it, kept in zip(batch.parameters, others, strict=True) if kept)
+        others = [
+            each_parameter.location != parameter.location for each_parameter in batch.parameters
+        ]
+        parameters = tuple(
+            parameter for parameter, kept in zip(batch.parameters, others, strict=True) if kept
+        )
         values = np.column_stack([batch.values[:, others], np.broadcast_to(value, len(batch))])
         device = batch.device
         if np.ndim(value) == 0:  # so that a simulator which looks only at the base device agrees

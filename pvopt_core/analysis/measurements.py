@@ -42,7 +42,9 @@ class Measurement:
     ) -> None:
         self.name, self.intensity, self.clamped, self.analysis = name, intensity, clamped, analysis
         given = {"voltage": voltage, "current": current, **(columns or {})}
-        self.columns: Columns = {key: np.asarray(it) for key, it in given.items() if it is not None}
+        self.columns: Columns = {
+            key: np.asarray(value) for key, value in given.items() if value is not None
+        }
 
     def __getattr__(self, name: str) -> Any:
         try:
@@ -75,7 +77,7 @@ class CurveFigures:
     def from_data(cls, data: dict[str, Any]) -> Self:
         """The inverse of `asdict`, after JSON has turned NaN into null."""
         measured, fitted = (
-            Figures(*np.array([data[side][it] for it in FIGURES], float).tolist())
+            Figures(*np.array([data[side][figure] for figure in FIGURES], float).tolist())
             for side in ("measured", "fitted")
         )
         return cls(data["curve"], data["incident_power"], measured, fitted)

@@ -19,7 +19,7 @@ log = logging.getLogger("pvopt")
 
 
 def _listed(table: "Table", headers: Sequence[str]) -> str:
-    return ", ".join(f'{table.columns.index(it) + 1}: "{it}"' for it in headers[:40])
+    return ", ".join(f'{table.columns.index(header) + 1}: "{header}"' for header in headers[:40])
 
 
 def _matching(table: "Table", column: Column) -> list[str]:
@@ -31,17 +31,21 @@ def _matching(table: "Table", column: Column) -> list[str]:
     ]
     names = (column.name.lower(), column.name.lower().replace("_", " "), column.words.lower())
     if exact := [
-        it for it in usable if re.split(r"[(\[]", table.label(it))[0].strip().lower() in names
+        column
+        for column in usable
+        if re.split(r"[(\[]", table.label(column))[0].strip().lower() in names
     ]:
         return exact
     words = "|".join([*map(re.escape, names), *filter(None, [column.aliases])])
-    return [it for it in usable if re.search(rf"(?i)(?<![^\W\d_])({words})(?![^\W\d_])", it)]
+    return [
+        column for column in usable if re.search(rf"(?i)(?<![^\W\d_])({words})(?![^\W\d_])", column)
+    ]
 
 
 def _chosen(table: "Table", typed: str) -> str:
     """The column with this header, with this name before its unit, or at this place from 1."""
     for key in (str, table.label, lambda header: str(table.columns.index(header) + 1)):
-        found = [it for it in table.columns if key(it).lower() == typed.strip().lower()]
+        found = [column for column in table.columns if key(column).lower() == typed.strip().lower()]
         if len(found) == 1:
             return found[0]
     raise PvoptError(
@@ -62,15 +66,22 @@ def find_columns(
         typed = str(options.column)
         parts = [typed] if typed in table.columns else typed.split(",")
         *across, header = (_chosen(table, part) for part in parts)
-        output = next((it for it in outputs if header in found[it]), outputs[0])
+        output = next((output for output in outputs if header in found[output]), outputs[0])
         found = {axis: found[axis] for axis in axes} | {output: [header]}
-        found |= {axis: [it] for axis, it in zip(axes[::-1], across[::-1], strict=False)}
+        found |= {axis: [item] for axis, item in zip(axes[::-1], across[::-1], strict=False)}
     elif not table.has_header and len(outputs) == 1 and len(table.columns) == len(required):
-        found = {column: [it] for column, it in zip(required, table.columns, strict=True)}
+        found = {
+            column: [each_column]
+            for column, each_column in zip(required, table.columns, strict=True)
+        }
     taken = {header for axis in axes for header in found[axis]}
-    found |= {it: [h for h in found[it] if h not in taken] for it in outputs if it in found}
+    found |= {
+        output: [h for h in found[output] if h not in taken]
+        for output in outputs
+        if output in found
+    }
     lacking = [axis for axis in axes if not found[axis]]
-    lacking += [outputs[0]] * (not any(found.get(it) for it in outputs))
+    lacking += [outputs[0]] * (not any(found.get(output) for output in outputs))
     unclear = [column for column, headers in found.items() if len(headers) > 1]
     if lacking or unclear:
         form = ",".join(column.name.upper() for column in required)

@@ -29,16 +29,25 @@ class Commands(click.Group):
     """Imports a command only when it runs, and shows the user's faults without a traceback."""
 
     def _components(self) -> dict[str, Component]:
-        own = [Component(name, it, f"{__name__}.{name}:{name}") for name, it in _SUMMARIES.items()]
-        added = [it for it in registry.plugins().records("command") if it.name not in _SUMMARIES]
-        return {it.name: it for it in (*own, *added)}
+        own = [
+            Component(name, summary, f"{__name__}.{name}:{name}")
+            for name, summary in _SUMMARIES.items()
+        ]
+        added = [
+            record
+            for record in registry.plugins().records("command")
+            if record.name not in _SUMMARIES
+        ]
+        return {item.name: item for item in (*own, *added)}
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self._components())
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl([(it.name, it.summary) for it in self._components().values()])
+            formatter.write_dl(
+                [(component.name, component.summary) for component in self._components().values()]
+            )
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name in _SUMMARIES:

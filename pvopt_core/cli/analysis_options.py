@@ -40,7 +40,7 @@ class AnalysisCommand(click.Command):
         fields = dict(kind.model_fields)
         settings: dict[str, Any] = {"is_flag": True, "help": record.summary}
         key = record.name.lower().replace("-", "_")
-        if required := next((name for name, it in fields.items() if it.is_required()), None):
+        if required := next((name for name, field in fields.items() if field.is_required()), None):
             meaning = f"{record.summary} {fields.pop(required).description or ''}"
             key, settings = f"{key}={required}", {"metavar": required.upper(), "help": meaning}
         yield AnalysisOption([_flag(record.name)], key, record.name, **settings)
@@ -66,9 +66,13 @@ class AnalysisCommand(click.Command):
         return list(options.values())
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        typed = {it.partition("=")[0] for it in args if it.startswith("--") or it == "-h"}
+        typed = {arg.partition("=")[0] for arg in args if arg.startswith("--") or arg == "-h"}
         typed -= {flag for option in self.params for flag in option.opts}
-        named = [it for it in plugins().records("analysis") if typed & set(self.flags(it.name))]
+        named = [
+            record
+            for record in plugins().records("analysis")
+            if typed & set(self.flags(record.name))
+        ]
         added = self._added(named, strict=True)
         if typed <= {flag for option in added for flag in option.opts}:
             ctx.meta[_PREFIX] = added  # nothing else was typed, so no other analysis is imported
@@ -116,7 +120,7 @@ def refuse_stray_options(requests: dict[str, Any], chosen: list["Analysis"]) -> 
     """Raise if an option was typed without an analysis that has it."""
     from pvopt_core.study.analyses.choice import installed_analyses, keyword
 
-    if stray := [it for it in chosen if keyword(it.name) not in requests]:
+    if stray := [analysis for analysis in chosen if keyword(analysis.name) not in requests]:
         option = next(name for name in requests if name in type(stray[0]).model_fields)
         users = sorted(name for name, kind in installed_analyses() if option in kind.model_fields)
         raise PvoptError(f"{_flag(option)} goes with {' or '.join(map(_flag, users))}.")

@@ -61,8 +61,8 @@ def compare(
         settings |= {key: resumed[key] for key in settings if not shared.was_typed(key)}
     if resumed and not shared.was_typed("optimizers", "optimizer_options"):
         chosen = {
-            label: pv.create("optimizer", it["name"], it["options"])
-            for label, it in resumed["optimizers"].items()
+            label: pv.create("optimizer", optimizer["name"], optimizer["options"])
+            for label, optimizer in resumed["optimizers"].items()
         }
     else:
         chosen = _optimizers(
@@ -95,7 +95,7 @@ def _optimizers(names: list[str], options: dict[str, str]) -> dict[str, Any]:
     own: dict[str, dict[str, str]] = {name: {} for name in names}
     for typed, value in sorted(options.items(), key=lambda item: "." in item[0]):
         name, _, key = typed.lower().rpartition(".")
-        takers = [name] if name else [it for it in names if key in classes[it].model_fields]
+        takers = [name] if name else [name for name in names if key in classes[name].model_fields]
         if not takers or takers[0] not in own:
             raise pv.PvoptError(f"-O {typed}: fits none of the optimizers {', '.join(names)}.")
         for taker in takers:

@@ -59,7 +59,9 @@ def fit(
         raise pv.PvoptError("name what to fit, such as --vary series_resistance=0:10.")
     if not requests:
         raise pv.PvoptError("name a measurement, such as --curve jv.csv or --qe eqe.csv.")
-    reading = {it: options.pop(it) for it in ("current_unit", "direction", "sheet", "header_row")}
+    reading = {
+        key: options.pop(key) for key in ("current_unit", "direction", "sheet", "header_row")
+    }
     setup = shared.Setup(**options)
     cell = setup.device(device)
     measured = _measurements(requests, reading, column, area)
@@ -74,13 +76,13 @@ def fit(
         rows = [
             [
                 name,
-                it.value,
-                it.low,
-                it.high,
-                it.unit,
-                "" if it.determined else "reaches the end of its range",
+                parameter.value,
+                parameter.low,
+                parameter.high,
+                parameter.unit,
+                "" if parameter.determined else "reaches the end of its range",
             ]
-            for name, it in result.parameters.items()
+            for name, parameter in result.parameters.items()
         ]
         terminal.print_table(
             ["Parameter", "Value", "95 % from", "to", "Unit", ""],
@@ -137,7 +139,7 @@ def _measurements(
     area: tuple[str, ...],
 ) -> list["pv.Measurement"]:
     files = [(analysis, typed) for analysis, own in requests.items() for typed in own]
-    curves = [it for it in files if it[0] in ("jv", "dark-jv")] or files
+    curves = [file for file in files if file[0] in ("jv", "dark-jv")] or files
     columns, areas = _for_each(curves, column, "--column"), _for_each(curves, area, "--area")
     shared_settings = (
         reading | {"column": a, "area": b} for a, b in zip(columns, areas, strict=True)

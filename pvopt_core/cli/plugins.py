@@ -25,19 +25,24 @@ def plugins(name: str | None, as_json: bool) -> None:
     """
     registry = pv.plugins()
     listing = [
-        {"kind": kind, "name": it.record.name, "plugin": it.plugin, "summary": it.record.summary}
+        {
+            "kind": kind,
+            "name": entry.record.name,
+            "plugin": entry.plugin,
+            "summary": entry.record.summary,
+        }
         for kind in _LISTED
-        for it in registry.entries(kind)
+        for entry in registry.entries(kind)
     ]
     if name:
         return _describe(name, listing, as_json)
     if as_json:
         return terminal.print_json({"components": listing, "broken": registry.broken})
     terminal.print_table(
-        ["Kind", "Name", "Plugin", "Summary"], (list(it.values()) for it in listing)
+        ["Kind", "Name", "Plugin", "Summary"], (list(component.values()) for component in listing)
     )
     for (kind, repeated), count in Counter(
-        (it["kind"], it["name"].lower()) for it in listing
+        (component["kind"], component["name"].lower()) for component in listing
     ).items():
         if count > 1:
             click.echo(f'\nThe {kind} "{repeated}" comes from {count} plugins, so it is refused.')
@@ -47,12 +52,16 @@ def plugins(name: str | None, as_json: bool) -> None:
 
 
 def _describe(name: str, listing: list[dict[str, Any]], as_json: bool) -> None:
-    found = [it for it in listing if name.lower() in (it["name"].lower(), it["plugin"])]
-    found = [it for it in found if it["name"].lower() == name.lower()] or found
+    found = [
+        component
+        for component in listing
+        if name.lower() in (component["name"].lower(), component["plugin"])
+    ]
+    found = [item for item in found if item["name"].lower() == name.lower()] or found
     if not found:
         for kind in _LISTED:
             pv.plugins().require_supplier(kind, name)
-        hint = pv.did_you_mean(name, (it["name"] for it in listing))
+        hint = pv.did_you_mean(name, (component["name"] for component in listing))
         raise pv.PvoptError(f'no component "{name}".{hint} `pvopt plugins` lists them all.')
     for item in found:
         if item["kind"] in BACKEND_KINDS:
@@ -66,7 +75,8 @@ def _describe(name: str, listing: list[dict[str, Any]], as_json: bool) -> None:
             click.echo(f"\n{item['description']}")
         if item.get("options"):
             terminal.print_table(
-                ["Option", "Default", "Meaning"], (list(it.values()) for it in item["options"])
+                ["Option", "Default", "Meaning"],
+                (list(option.values()) for option in item["options"]),
             )
         click.echo()
     return None

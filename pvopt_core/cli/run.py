@@ -44,7 +44,9 @@ def run(
     setup = shared.Setup(**options)
     if resumed := shared.resumed_record("run", out, resume):
         if not shared.was_typed("optimizer", "optimizer_options"):
-            optimizer, optimizer_options = (resumed["optimizer"][it] for it in ("name", "options"))
+            optimizer, optimizer_options = (
+                resumed["optimizer"][key] for key in ("name", "options")
+            )
         budget = budget if shared.was_typed("budget") else resumed["budget"]
         seed = seed if shared.was_typed("seed") else resumed["seed"]
     searcher = pv.create("optimizer", optimizer, optimizer_options)
@@ -128,7 +130,7 @@ def _print(result: "pv.Run", summary: "pv.Summary | None") -> None:
         title = f"Pareto front: {len(front)} designs, all in pareto.csv. The first is shown above."
         terminal.print_table(
             ["trial", *names],
-            [[table[it][row].item() for it in ("trial", *names)] for row in shown],
+            [[table[column][row].item() for column in ("trial", *names)] for row in shown],
             title,
         )
     elif names[0] not in (*pv.FIGURES, *best.outputs):

@@ -127,18 +127,20 @@ def figure_rows(*columns: Any, outputs: Mapping[str, str] | None = None) -> list
     `outputs` has the units of further outputs to show.
     """
     rows = [
-        [pv.FIGURE_LABELS[name], *(getattr(it, name, None) for it in columns), unit]
+        [pv.FIGURE_LABELS[name], *(getattr(column, name, None) for column in columns), unit]
         for name, unit in pv.FIGURE_UNITS.items()
     ]
     for name, unit in (outputs or {}).items():
-        values = [getattr(it, "outputs", {}).get(name) for it in columns]
+        values = [getattr(column, "outputs", {}).get(name) for column in columns]
         if name != "incident_power":
             rows.append([pv.toolkit.output_label(name), *values, unit])
-    powers = [getattr(it, "unusual_power", None) for it in columns]
+    powers = [getattr(column, "unusual_power", None) for column in columns]
     if any(powers):
         rows.insert(1, ["  of incident power", *powers, "mW/cm²"])
-    if any(getattr(it, "warning", "") for it in columns):
-        rows.append(["", *("impossible" * bool(getattr(it, "warning", "")) for it in columns), ""])
+    if any(getattr(column, "warning", "") for column in columns):
+        rows.append(
+            ["", *("impossible" * bool(getattr(column, "warning", "")) for column in columns), ""]
+        )
     return rows
 
 

@@ -62,9 +62,9 @@ def simulate(
     cell = setup.device(device)
     if designs:
         table = pv.read_table(designs, **where)
-        for undone in under_swap(cell, setup.changes, table.columns):
+        if undone := list(under_swap(cell, setup.changes, table.columns)):
             raise pv.PvoptError(
-                f"a change of material would undo --set {undone}. Make it a column."
+                f"a change of material would undo --set {undone[0]}. Make it a column."
             )
         with (
             shared.table_path(out, "designs", resume) as path,
@@ -84,7 +84,7 @@ def simulate(
     if out:
         pv.refuse_overwrite(out, overwrite)
     summary = pv.summarize(cell, simulator=setup.simulator)
-    results = [pv.analyze(it, cell, simulator=setup.simulator) for it in analyses]
+    results = [pv.analyze(analysis, cell, simulator=setup.simulator) for analysis in analyses]
     tables: dict[str, Any] = {}
     if sensitivity:
         tables["sensitivity"] = pv.sensitivity(cell, simulator=setup.simulator)
@@ -92,7 +92,7 @@ def simulate(
         tables["parameters"] = pv.parameter_table(cell)
     if out:
         figures = {name: [value] for name, value in summary.figures.to_dict().items()}
-        asked = [it.with_units() for it in results] + [*map(_with_units, tables.values())]
+        asked = [result.with_units() for result in results] + [*map(_with_units, tables.values())]
         pv.write_table(out, next(iter(asked), figures), overwrite=overwrite)
     if setup.as_json:
         terminal.print_json(_document(cell, summary, results, tables))
@@ -116,7 +116,10 @@ def _chosen(requests: dict[str, Any]) -> list[Any]:
 
 
 def _with_units(table: Any) -> dict[str, Any]:
-    return {f"{it} ({_OWN_UNITS[it]})" if it in _OWN_UNITS else it: table[it] for it in table}
+    return {
+        f"{item} ({_OWN_UNITS[item]})" if item in _OWN_UNITS else item: table[item]
+        for item in table
+    }
 
 
 def _document(
@@ -152,7 +155,10 @@ def _print_results(
         if with_tables:
             _print_columns(result.with_units())
         if result.scalars:
-            rows = ([it.words, result[it.name], it.unit] for it in result.analysis.scalars)
+            rows = (
+                [scalar.words, result[scalar.name], scalar.unit]
+                for scalar in result.analysis.scalars
+            )
             terminal.print_table(["", "Result", "Unit"], rows)
     if "sensitivity" in tables:
         _print_sensitivity(tables["sensitivity"].head(_SENSITIVITIES_SHOWN))
@@ -163,7 +169,10 @@ def _print_results(
 def _print_sensitivity(table: Any) -> None:
     rows = (
         [row.parameter, f"{row.step:+.3g} {row.unit}"]
-        + [f"{row.step * it:+z.3f}" for it in (row.d_pce, 1e3 * row.d_voc, row.d_jsc, row.d_ff)]
+        + [
+            f"{row.step * derivative:+z.3f}"
+            for derivative in (row.d_pce, 1e3 * row.d_voc, row.d_jsc, row.d_ff)
+        ]
         for row in table.itertuples()
     )
     header = ["Parameter", "Step", "PCE", "Voc (mV)", "Jsc", "FF"]

@@ -47,7 +47,9 @@ def sweep(
     setup = shared.Setup(**options)
     cell = setup.device(device)
     vary |= {
-        it: setup.changes[it] for it in under_swap(cell, setup.changes, vary) if it not in vary
+        name: setup.changes[name]
+        for name in under_swap(cell, setup.changes, vary)
+        if name not in vary
     }
     with (
         shared.table_path(out, "sweep", resume) as path,
@@ -68,16 +70,16 @@ def sweep(
         rows = pv.read_table(table.path)
         names = [name for name in rows.columns if name not in ("error", "warning")]
         paths = pv.Paths(cell)
-        units = {it: paths[it].unit for it in names if it in paths} | pv.FIGURE_UNITS
+        units = {name: paths[name].unit for name in names if name in paths} | pv.FIGURE_UNITS
         record = pv.read_record(table.path) or {}
         units |= record.get("outputs", {}) | record.get("scalars", {})
-        header = [f"{it} ({units[it]})" if units.get(it) else it for it in names]
+        header = [f"{name} ({units[name]})" if units.get(name) else name for name in names]
         columns: list[Any] = [
-            rows.numbers(it) if rows.is_numeric(it) else rows.text(it) for it in names
+            rows.numbers(name) if rows.is_numeric(name) else rows.text(name) for name in names
         ]
         if table.impossible:
             header.append("warning")
-            columns.append(["impossible" * bool(it) for it in rows.text("warning")])
+            columns.append(["impossible" * bool(warning) for warning in rows.text("warning")])
         terminal.print_table(header, zip(*columns, strict=True))
         click.echo()
     shared.report_table(table, setup)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from pvopt_core.device.grading import DepthTable, Graded, Mix, Ramp, knots, value_at
+from pvopt_core.device.grading import Graded, Mix, knots, value_at
 from pvopt_core.device.layers import Layer
 from pvopt_core.device.light import SpectralTable
 from pvopt_core.device.paths import Location, Parameter
@@ -29,20 +29,17 @@ def moves_tabulated_gap(device: Device, parameter: Parameter) -> bool:
 
 
 def table_gap(layer: Layer, field: str) -> Graded:
-    """The gap [eV] at which the table in `absorption` or `absorption_b` holds, by depth."""
+    """The gap [eV] at which the table in `absorption` or `absorption_b` holds.
+
+    Unless the table states it, that is its pure material's gap, or the layer's narrowest.
+    """
     stated: Graded | None = getattr(layer, field).band_gap
     gap, y = layer.band_gap if stated is None else stated, layer.composition
-    if not isinstance(gap, Mix):
-        return gap
-    if layer.absorption_b is not None:
+    if isinstance(gap, Mix) and layer.absorption_b is not None:
         return gap.a if field == "absorption" else gap.b
-    if isinstance(y, Ramp):
-        return Ramp(front=value_at(gap, 0.0, y), back=value_at(gap, 1.0, y))
-    if isinstance(y, DepthTable):
-        return DepthTable(
-            depth=y.depth, value=tuple(value_at(gap, 0.0, fraction) for fraction in y.value)
-        )
-    return float(value_at(gap, 0.0, y))
+    if stated is not None and not isinstance(stated, Mix):
+        return stated
+    return min(float(value_at(gap, depth, y)) for depth in knots(gap, y))
 
 
 def all_anchors(device: Device) -> dict[Location, Graded]:
@@ -69,9 +66,9 @@ def has_left_gap(layer: Layer, field: str) -> bool:
 def anchors(device: Device, changing: Iterable[Location]) -> dict[Location, Graded]:
     """What to put into the device along with changes at these locations."""
     found: dict[Location, Graded] = {}
-    for location in (
-        location for location in changing if location[0] == "layers" and len(location) > 2
-    ):
+    for location in changing:
+        if location[0] != "layers" or len(location) <= 2:
+            continue
         layer = device.layers[int(location[1])]
         for field in ("absorption", "absorption_b"):
             if isinstance(getattr(layer, field), SpectralTable) and _leaves_tables(

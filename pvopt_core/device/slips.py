@@ -103,5 +103,6 @@ def refuse_slips(device: Device, typed: Iterable[Parameter] | None = None) -> No
 def refuse_slip_values(device: Device, parameter: Parameter, values: Any) -> None:
     """Raise for the first slip among the values that a parameter is to take."""
     values = np.asarray(values, float)
-    for value in values[np.broadcast_to(_lost_exponent(parameter, values), values.shape)][:1]:
-        refuse_slips(device, [replace(parameter, value=value)])
+    slips = values[np.broadcast_to(_lost_exponent(parameter, values), values.shape)]
+    if len(slips):
+        refuse_slips(device, [replace(parameter, value=slips[0])])

@@ -27,7 +27,7 @@ def parted(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     units = cells.clear(len(cells))
     rows = (cells.cast(pl.Float64, strict=False).is_null() & cells.is_not_null()).arg_true()
     if len(rows):
-        narrow = {chr(code): it for code, it in FULL_WIDTH.items()}
+        narrow = {chr(code): value for code, value in FULL_WIDTH.items()}
         cells = cells.scatter(rows, cells.gather(rows).str.replace_many(narrow))
     rows = rows.filter(~cells.gather(rows).str.contains(f"^{NUMBER}$"))
     if not len(rows):
@@ -36,7 +36,9 @@ def parted(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     pattern = rf"^(?<number>{NUMBER})(?<unit>\s*[^\d\s.,].*|\s+1/.+)$"
     found = others.str.extract_groups(pattern).struct.unnest()
     spellings = found["unit"].drop_nulls().unique(maintain_order=True).head(_MOST_SPELLINGS)
-    known = [it for it in spellings if _is_cell_unit(it, is_alone=len(spellings) == 1)]
+    known = [
+        spelling for spelling in spellings if _is_cell_unit(spelling, is_alone=len(spellings) == 1)
+    ]
     has_unit = found["unit"].is_in(known).fill_null(False)
     nothing = others.clear(len(others))
     whole = nothing.zip_with(others.str.to_lowercase().is_in(BLANKS), others)
@@ -71,7 +73,8 @@ def could_share_unit(bare: Floats, default: str | None, others: Floats, unit: st
     middle = np.median(np.log(known[known > 0]))
     with np.errstate(divide="ignore"):
         as_default, as_others = (
-            abs(np.log(abs(convert(bare, it, scale))) - middle) for it in (default, unit)
+            abs(np.log(abs(convert(bare, candidate, scale))) - middle)
+            for candidate in (default, unit)
         )
     return np.asarray(np.isfinite(as_others) & (as_others <= as_default))
 

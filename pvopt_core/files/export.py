@@ -55,7 +55,7 @@ def _series(name: str, cells: list[Any]) -> pl.Series:
     cells = [None if pd.isna(cell) or cell == "" else cell for cell in cells]
     if {type(cell) for cell in cells} - {type(None)} and str not in map(type, cells):
         return pl.Series(name, cells, strict=False)
-    return pl.Series(name, [None if it is None else str(it) for it in cells], dtype=pl.String)
+    return pl.Series(name, [None if cell is None else str(cell) for cell in cells], dtype=pl.String)
 
 
 def write_csv_rows(frame: pl.DataFrame, file: IO[bytes], *, header: bool) -> None:
@@ -104,7 +104,9 @@ def join_pieces(pieces: Sequence[Path], path: Path) -> None:
     """Write pieces as one table, without holding it in memory."""
     with _as_os_error():
         if path.suffix.lower() == ".parquet":
-            pl.scan_ipc([it.absolute() for it in pieces], glob=False).sink_parquet(path.absolute())
+            pl.scan_ipc([piece.absolute() for piece in pieces], glob=False).sink_parquet(
+                path.absolute()
+            )
         else:
             _write_rows(map(read_piece, pieces), path)
 

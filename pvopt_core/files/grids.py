@@ -32,7 +32,7 @@ class Grid:
 
     def text(self, rows: int | None = None) -> str:
         """The first `rows`, or all, as lines with tabs between their cells."""
-        lines = ("\t".join(it or "" for it in row) for row in self.cells[:rows].iter_rows())
+        lines = ("\t".join(cell or "" for cell in row) for row in self.cells[:rows].iter_rows())
         return "\n".join(line.rstrip("\t") for line in lines)
 
 
@@ -90,4 +90,8 @@ def _is_spaced_numbers(line: str) -> bool:
     words = line.split(" ")
     # In "1,1 000" the comma may as well part two cells.
     has_commas = re.search(r", |,\d{1,3} \d{3}(?!\d|,\d+$)|^\d{1,3} \d{3},", line)
-    return len(words) > 1 and not has_commas and all(re.fullmatch(NUMBER, it) for it in words if it)
+    return (
+        len(words) > 1
+        and not has_commas
+        and all(re.fullmatch(NUMBER, word) for word in words if word)
+    )

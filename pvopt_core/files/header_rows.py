@@ -64,8 +64,10 @@ def holds_table(head: list[Row]) -> bool:
 def find_header(head: list[Row]) -> int | None:
     """The row that heads the largest block of numbers. Smaller blocks above it are notes."""
     if blocks := _blocks(head):
-        largest = max(blocks, key=lambda it: (len(it.columns) * it.length, width(it.header)))
-        return next(it.top for it in blocks if it.continues_into(largest))
+        largest = max(
+            blocks, key=lambda block: (len(block.columns) * block.length, width(block.header))
+        )
+        return next(block.top for block in blocks if block.continues_into(largest))
     # A table of words starts at its widest row.
     widest = max(range(len(head)), key=lambda row: width(head[row]))
     return None if numeric_columns(head[: widest + 1]) else widest
@@ -74,7 +76,7 @@ def find_header(head: list[Row]) -> int | None:
 def other_header(head: list[Row], top: int) -> int | None:
     """The header of another table above row `top`, which is more than a list of settings."""
     above = _blocks(head[:top])
-    return next((it.top for it in above if len(it.columns) > 1), None)
+    return next((block.top for block in above if len(block.columns) > 1), None)
 
 
 def notes_above(head: list[Row]) -> int:
@@ -91,7 +93,7 @@ def _is_setting(row: Row) -> bool:
 def _blocks(head: list[Row]) -> list[_Block]:
     blocks: list[_Block] = []
     above: list[int] = []
-    for numeric, group in groupby(range(len(head)), lambda it: bool(numeric_columns([head[it]]))):
+    for numeric, group in groupby(range(len(head)), lambda row: bool(numeric_columns([head[row]]))):
         rows = list(group)
         if not numeric:
             above = rows
@@ -112,11 +114,11 @@ def _best_header(head: list[Row], rows: list[int], numeric: set[int]) -> int | N
     """
     ranks = []
     for row in rows:
-        named = sum((head[row][it] or "").lower() not in _NO_NAME for it in numeric)
+        named = sum((head[row][column] or "").lower() not in _NO_NAME for column in numeric)
         holds_units = row > rows[0] and _is_unit_row(head[row], head[row - 1], numeric)
         is_note = holds_units or (len(numeric) > 1 and _is_setting(head[row]))
         if 2 * named >= len(numeric) and not is_note:
-            is_data = any(_SPOILT_NUMBER.search(head[row][it] or "") for it in numeric)
+            is_data = any(_SPOILT_NUMBER.search(head[row][column] or "") for column in numeric)
             ranks.append((named, width(head[row]), not is_data, row))
     return max(ranks)[-1] if ranks else None
 
@@ -124,7 +126,9 @@ def _best_header(head: list[Row], rows: list[int], numeric: set[int]) -> int | N
 def _is_unit_row(row: Row, names: Row, numeric: set[int]) -> bool:
     """Whether a row holds units for the `numeric` columns, under their names."""
     cells = [cell for at in numeric if (cell := row[at]) and cell not in _NO_UNIT]
-    units = [it for it in cells if is_unit(it.strip("[]")) or it[0] + it[-1] in ("[]", "()")]
+    units = [
+        cell for cell in cells if is_unit(cell.strip("[]")) or cell[0] + cell[-1] in ("[]", "()")
+    ]
     named = all(name or not cell for name, cell in zip(names, row, strict=True))
     only_dashes = width(names) > 1 and set(row) <= {None, *_NO_UNIT}
     is_most = bool(units) and 2 * len(units) >= len(cells)
@@ -138,7 +142,7 @@ def with_units(head: list[Row], top: int) -> tuple[int, Row]:
     units = head[top + 1] if top + 1 < len(head) else None
     if not units or not _is_unit_row(units, names, numeric_columns(head[top + 2 :])):
         return top + 1, names
-    bare = (re.sub(r"^\[(.*)\]$|^\((.*)\)$|^(?i:units?:?)$", r"\1\2", it or "") for it in units)
+    bare = (re.sub(r"^\[(.*)\]$|^\((.*)\)$|^(?i:units?:?)$", r"\1\2", unit or "") for unit in units)
     return top + 2, tuple(
         f"{name} ({unit})" if unit and unit not in _NO_UNIT else name
         for name, unit in zip(names, bare, strict=True)
@@ -151,7 +155,7 @@ def with_spaced_names_parted(head: list[Row]) -> list[Row]:
     for index, row in enumerate(head):
         if width(row) != 1 or not row[0] or _is_setting(row):
             continue
-        below = (len(numeric_columns([it])) for it in head[index + 1 : index + 3])
+        below = (len(numeric_columns([row])) for row in head[index + 1 : index + 3])
         if names := _spaced_names(row[0].lstrip("# "), max(below, default=0)):
             parted[index] = (*names, *row[len(names) :])
     return parted

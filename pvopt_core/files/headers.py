@@ -28,7 +28,7 @@ def split_header(header: str) -> tuple[str, str]:
     if is_unit(header) and not re.match(r"[VLMSgh]\W|\w+ ?[(\[]", header):
         return header, header
     for brackets in reversed(list(re.finditer(_BRACKETS, header))):
-        parts = [it.strip() for it in re.split("[;,]", brackets[1] or brackets[2] or "")]
+        parts = [part.strip() for part in re.split("[;,]", brackets[1] or brackets[2] or "")]
         if unit := next(filter(is_unit, parts), ""):
             parts.remove(unit)
             remarks = f"({', '.join(parts)})" if parts else ""

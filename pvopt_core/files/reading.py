@@ -54,16 +54,16 @@ def read_cells(path: Path, sheet: str | int | None, header_row: int | None) -> G
 
 def _chosen_sheet(path: Path, sheets: Sheets, sheet: str | int | None) -> str:
     """The sheet with this name or number, or else the first that holds more than notes."""
-    titles, listed = list(sheets), ", ".join(f'"{it}"' for it in sheets)
+    titles, listed = list(sheets), ", ".join(f'"{sheet}"' for sheet in sheets)
     if sheet is not None:
-        known = {str(number): it for number, it in enumerate(titles, 1)}
+        known = {str(number): title for number, title in enumerate(titles, 1)}
         if isinstance(sheet, str):
-            known |= {it.strip().lower(): it for it in titles}
+            known |= {title.strip().lower(): title for title in titles}
         if (title := known.get(str(sheet).strip().lower())) is None:
             raise PvoptError(f'{path}: has no sheet "{sheet}". Its sheets are {listed}.')
         return title
-    heads = ((it, _tidied(sheets[it]().cells.head(HEAD_ROWS)).rows()) for it in titles)
-    title = next((it for it, head in heads if holds_table(head)), titles[0])
+    heads = ((title, _tidied(sheets[title]().cells.head(HEAD_ROWS)).rows()) for title in titles)
+    title = next((item for item, head in heads if holds_table(head)), titles[0])
     if len(titles) > 1:
         log.info('%s: read "%s" of the sheets %s. --sheet names another.', path, title, listed)
     return title
@@ -103,7 +103,7 @@ def table_in(grid: Grid, header_row: int | None = None, *, instrument: bool = Fa
             columns.append(column.alias(name if counts[name] == 1 else f"{name} #{number}"))
         elif column.null_count() < len(column):
             columns.append(column.alias(f"column {number}"))
-    if len({it.name for it in columns}) < len(columns):
+    if len({column.name for column in columns}) < len(columns):
         raise PvoptError(f"{grid.name}: give each column a name of its own.")
     frame = pl.DataFrame(columns)
     table = Table(grid.name, frame, lines[start:], top is not None, grid.separator, notes)

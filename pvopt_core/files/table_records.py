@@ -65,6 +65,10 @@ def outdated_with(table: Path) -> list[Path]:
     if not (record := stored_record(table)):
         return []
     digests = dict(record.get(DIGESTS) or {}) if table.exists() else {}
-    curves = {companion(table, it): digests[it] for it in digests if it == curves_suffix(it[1:])}
-    own = [path for path, it in curves.items() if path.is_file() and file_digest(path) == it]
+    curves = {
+        companion(table, digest): digests[digest]
+        for digest in digests
+        if digest == curves_suffix(digest[1:])
+    }
+    own = [path for path, curve in curves.items() if path.is_file() and file_digest(path) == curve]
     return [record_beside(table), *own]

@@ -258,9 +258,9 @@ class Table:
         """The decimal marks of all columns. Between commas, a cell with one may be a label."""
         if self.separator in ("", ","):
             return set()
-        columns = [self._parted(it)[0] for it in self.columns]
+        columns = [self._parted(column)[0] for column in self.columns]
         if self.separator == SHEET:  # only text keeps a last zero, and so shows how people type
-            columns = [it.filter(it.str.contains(r"\.\d*0$")) for it in columns]
+            columns = [column.filter(column.str.contains(r"\.\d*0$")) for column in columns]
         return set().union(*map(decimal_marks, columns))
 
     def _ambiguous(self, column: str, row: int | np.integer, beside: str) -> PvoptError:

@@ -65,7 +65,10 @@ def read_toml(path: str | Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         place = re.search(r"line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1] if place else ""
-        hint = next((it for sign, it in _TOML_HINTS.items() if re.search(sign, line[:500])), "")
+        hint = next(
+            (toml_hint for sign, toml_hint in _TOML_HINTS.items() if re.search(sign, line[:500])),
+            "",
+        )
         raise PvoptError(f"{path}: is not valid TOML: {error}.{hint}") from None
     except RecursionError:
         raise PvoptError(f"{path}: is nested too deeply.") from None

@@ -21,7 +21,8 @@ _PLAIN = str.maketrans("µμ⁰¹²³⁴⁵⁶⁷⁸⁹⁻−–º˚·⋅∙•�
 # These may be run together, as in Wm-2, mAcm-2 or Vs. A longer one comes before its parts.
 _SYMBOL = r"[umkM]?ohm|[mk]?eV|[pnumck]?m(?![AVW]|eV|ohm)|[umk]?V|[pnum]?A|[numkM]?W|[fpnu]?s|K"
 _BY_LOWER_CASE = {
-    it.lower(): it for it in ("eV", "meV", "V", "mV", "A", "mA", "uA", "W", "mW", "uW", "kW", "K")
+    symbol.lower(): symbol
+    for symbol in ("eV", "meV", "V", "mV", "A", "mA", "uA", "W", "mW", "uW", "kW", "K")
 }
 _WORD = r"ms|[num]?S|[kM]?Hz|min|h|rpm|[um]?(g|L|mol)|m?M|[hk]?Pa|m?bar|m?torr|lx|ppm"
 _SPELLINGS = {
@@ -61,7 +62,7 @@ def _symbols(word: str, any_case: bool) -> list[str]:
         found = [word] if re.fullmatch(_WORD, word) else re.findall(_SYMBOL, word)
     if "".join(found) != word or len(set(found)) < len(found):
         return []
-    return [_BY_LOWER_CASE.get(it, it) for it in found]
+    return [_BY_LOWER_CASE.get(item, item) for item in found]
 
 
 def _parse(text: str, any_case: bool) -> Powers | None:
@@ -132,24 +133,26 @@ def _scale_and_offset(unit: str, wanted: str) -> tuple[float, float] | None:
     old, new = powers(unit), powers(wanted)
     if old is None or new is None:
         return None
-    lengths = [_NANOMETRES.get(it[0][0], 0) for it in (old, new) if len(it) == 1 == it[0][1]]
+    lengths = [
+        _NANOMETRES.get(unit[0][0], 0) for unit in (old, new) if len(unit) == 1 == unit[0][1]
+    ]
     if len(lengths) == 2 and all(lengths):  # as in nearly every device file
         return lengths[0] / lengths[1], 0.0
     registry = _registry()
     source, target = (
-        registry.parse_units("*".join(f"{symbol}**{power}" for symbol, power in it))
-        for it in (old, new)
+        registry.parse_units("*".join(f"{symbol}**{power}" for symbol, power in unit))
+        for unit in (old, new)
     )
     if source.dimensionality != target.dimensionality:
         return None
-    offset, far = (registry.convert(it, source, target) for it in (0.0, 1e6))
+    offset, far = (registry.convert(number, source, target) for number in (0.0, 1e6))
     return float(f"{(far - offset) / 1e6:.13g}"), float(f"{offset:.13g}")
 
 
 def first_fitting(unit: str, wanted: Iterable[str]) -> str | None:
     """The first of `wanted` that `unit` can be converted to."""
-    ordered = sorted(wanted, key=lambda it: not same_unit(unit, it))
-    return next((it for it in ordered if _scale_and_offset(unit, it)), None)
+    ordered = sorted(wanted, key=lambda candidate: not same_unit(unit, candidate))
+    return next((candidate for candidate in ordered if _scale_and_offset(unit, candidate)), None)
 
 
 def convert(values: Any, unit: str, wanted: str) -> Any:

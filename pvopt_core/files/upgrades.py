@@ -38,13 +38,15 @@ def _with_analyses(record: Data) -> Data:
         return record
     if record.get("kind") == "sweep":
         jv, voltages, wavelengths = (
-            record.pop(it, None) for it in ("jv", "voltages", "wavelengths")
+            record.pop(key, None) for key in ("jv", "voltages", "wavelengths")
         )
         record["analyses"] = {"jv": {"voltages": voltages}} if jv else {}
         record["analyses"] |= {"qe": {"wavelengths": wavelengths}} if wavelengths else {}
         record["scalars"] = {}
     elif record.get("kind") == "fit":
-        names = ["dark-jv" if it == 0 else "jv" for it in record.get("intensities", ())]
+        names = [
+            "dark-jv" if intensity == 0 else "jv" for intensity in record.get("intensities", ())
+        ]
         record["analyses"] = [{"name": name, "options": {}} for name in names]
         record["misfits"] = [{"output": "current", "rmse": record.get("rmse"), "unit": "mA/cm²"}]
     return record
@@ -76,11 +78,11 @@ def upgraded(kind: Kind, data: Mapping[str, Any], version: int = 1) -> Data:
         data |= {key: part(key, data[key]) for key in _NESTED if key in data}
         if isinstance(catalog := data.get("catalog"), Mapping):
             data["catalog"] = {
-                path: {name: part("layer", it) for name, it in choices.items()}
+                path: {name: part("layer", choice) for name, choice in choices.items()}
                 if isinstance(choices, Mapping)
                 else choices
                 for path, choices in catalog.items()
             }
     elif kind == "device" and isinstance(data.get("layers"), list):
-        data["layers"] = [part("layer", it) for it in data["layers"]]
+        data["layers"] = [part("layer", layer) for layer in data["layers"]]
     return data

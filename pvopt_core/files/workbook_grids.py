@@ -92,9 +92,9 @@ def _open_xlsx(path: Path) -> Iterator[dict[str, Callable[[], Rows]]]:
     import openpyxl
 
     with zipfile.ZipFile(path) as archive:
-        if sum(it.file_size for it in archive.infolist()) > MAX_TABLE_BYTES:
+        if sum(member.file_size for member in archive.infolist()) > MAX_TABLE_BYTES:
             raise PvoptError(f"{path}: unpacks to more than the limit of 1 GB.")
-        parts = (archive.read(it) for it in archive.namelist() if it.endswith(".xml"))
+        parts = (archive.read(name) for name in archive.namelist() if name.endswith(".xml"))
         marks = rb'<mergeCell |fullCalcOnLoad="1"'
         found = {mark for part in parts for mark in re.findall(marks, part)}
 
@@ -110,7 +110,7 @@ def _open_xlsx(path: Path) -> Iterator[dict[str, Callable[[], Rows]]]:
         rows: Rows = []
         formulas: dict[int, list[int]] = {}
         for number, row in enumerate(cells(book, title)):
-            texts = [_shown(it.value, it.number_format) for it in row[: MAX_COLUMNS + 1]]
+            texts = [_shown(cell.value, cell.number_format) for cell in row[: MAX_COLUMNS + 1]]
             while texts and texts[-1] is None:
                 texts.pop()
             rows.append(texts)
@@ -126,14 +126,16 @@ def _open_xlsx(path: Path) -> Iterator[dict[str, Callable[[], Rows]]]:
                     shown = _shown(cell.value, cell.number_format)
                     rows[number][at] = shown if has_value else NO_VALUE
         merged = () if book.read_only else book[title].merged_cells.ranges
-        return _unmerged(rows, ((it.min_row - 1, it.max_row, it.min_col - 1) for it in merged))
+        return _unmerged(
+            rows, ((area.min_row - 1, area.max_row, area.min_col - 1) for area in merged)
+        )
 
     with path.open("rb") as file:
         # The mode that spares memory does not tell which cells are merged.
         load = partial(openpyxl.load_workbook, file, read_only=b"<mergeCell " not in found)
         with closing(load()) as book:
-            sheets = sorted(book.worksheets, key=lambda it: it.sheet_state != "visible")
-            yield {it.title: partial(read, it.title) for it in sheets}
+            sheets = sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible")
+            yield {sheet.title: partial(read, sheet.title) for sheet in sheets}
 
 
 @contextmanager
@@ -152,8 +154,8 @@ def _open_xls(path: Path) -> Iterator[dict[str, Callable[[], Rows]]]:
 
     def read(sheet: Any) -> Rows:
         rows = [list(map(text, row)) for row in sheet.get_rows()]
-        return _unmerged(rows, (it[:3] for it in sheet.merged_cells))
+        return _unmerged(rows, (merged_cell[:3] for merged_cell in sheet.merged_cells))
 
     with xlrd.open_workbook(path, formatting_info=True) as book:
-        sheets = sorted(book.sheets(), key=lambda it: it.visibility)
-        yield {it.name: partial(read, it) for it in sheets}
+        sheets = sorted(book.sheets(), key=lambda sheet: sheet.visibility)
+        yield {sheet.name: partial(read, sheet) for sheet in sheets}

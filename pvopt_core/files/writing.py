@@ -131,7 +131,9 @@ def write_text(path: str | Path, text: str, *, overwrite: bool = False) -> None:
 def refuse_used(folder: Path) -> None:
     """Raise unless `folder` is absent, or empty but for a lock and scratch files."""
     names = (entry.name for entry in folder.glob("*"))
-    if folder.is_file() or any(it != FOLDER_LOCK and not _SCRATCH.fullmatch(it) for it in names):
+    if folder.is_file() or any(
+        name != FOLDER_LOCK and not _SCRATCH.fullmatch(name) for name in names
+    ):
         raise PvoptError(f"{folder} already holds other work. Choose another --out.")
 
 

@@ -57,7 +57,7 @@ def write_workbook(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
             value = str(value)  # Excel has no such number
         if not isinstance(value, str):
             return value
-        text = WriteOnlyCell(sheet, _ESCAPED.sub(lambda it: f"_x{ord(it[0]):04X}_", value))
+        text = WriteOnlyCell(sheet, _ESCAPED.sub(lambda match: f"_x{ord(match[0]):04X}_", value))
         text.data_type = "s"
         if value.startswith(("=", "+", "-", "@")):
             text.quotePrefix = True  # so that it stays text when the cell is edited

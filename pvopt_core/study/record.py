@@ -61,7 +61,7 @@ def make_record(kind: str, bench: Bench, **settings: Any) -> Record:
 def _versions() -> dict[str, str]:
     """From the packages' metadata: the solver runs Numba's code without importing Numba."""
     versions = {"pvopt": __version__, "python": platform.python_version()}
-    for name in (*_ALWAYS_USED, *(it for it in _OPTIONAL if it in sys.modules)):
+    for name in (*_ALWAYS_USED, *(name for name in _OPTIONAL if name in sys.modules)):
         with suppress(PackageNotFoundError):
             versions[name] = version(name)
     return versions
@@ -89,7 +89,7 @@ def read_record(result: str | Path) -> Record | None:
 def check_same(recorded: Record, wanted: Record) -> None:
     """Refuse to resume a study with other settings than it began with."""
     before, now = _settings(recorded), _settings(wanted)
-    powers = [it["engine"].get("incident_power") or 0.0 for it in (before, now)]
+    powers = [record["engine"].get("incident_power") or 0.0 for record in (before, now)]
     # The power differs in its last digits between processors. An older format is simulated again.
     if recorded.get("format") != wanted["format"] or math.isclose(*powers, rel_tol=1e-9):
         for settings in (before, now):
@@ -119,17 +119,17 @@ def _unlabelled(value: Any) -> Any:
     """Models as dicts, without the fields that change no result."""
     if isinstance(value, Model):
         labels = markers(type(value), Label)
-        return {name: _unlabelled(it) for name, it in value if name not in labels}
+        return {name: _unlabelled(item) for name, item in value if name not in labels}
     if isinstance(value, dict):
-        return {key: _unlabelled(it) for key, it in value.items()}
-    return [_unlabelled(it) for it in value] if members(value) else value
+        return {key: _unlabelled(each_value) for key, each_value in value.items()}
+    return [_unlabelled(item) for item in value] if members(value) else value
 
 
 def _compare(recorded: Any, wanted: Any, place: str) -> None:
     if isinstance(recorded, dict) and isinstance(wanted, dict):
         if place.endswith(("vary.", "variables.")) and list(recorded) != list(wanted):
             _compare(", ".join(recorded), ", ".join(wanted), place)
-        for key in sorted(recorded.keys() | wanted.keys(), key=lambda it: (it != "name", it)):
+        for key in sorted(recorded.keys() | wanted.keys(), key=lambda key: (key != "name", key)):
             if key not in _INCIDENTAL:
                 _compare(recorded.get(key), wanted.get(key), f"{place}{key}.")
     elif isinstance(recorded, list) and isinstance(wanted, list) and len(recorded) == len(wanted):

@@ -80,3 +80,10 @@ def test_each_gap_is_simulated_in_the_cell(run):
 def test_refusals(arguments, message):
     with pytest.raises(pv.PvoptError, match=message):
         bandgap.screen(**arguments)
+
+
+def test_gaps_that_the_light_cannot_follow_are_not_screened():
+    given = {"generation": {"shape": "exponential", "total": 1e17, "alpha": 4e4}}
+    cell = pv.Device.parse(dict(pv.load_device("cdte")) | {"light": given})
+    with pytest.raises(pv.PvoptError, match="would not follow the gap"):
+        bandgap.screen("ABX3", {"A": "Cs", "B": "Pb", "X": "I"}, device=cell, layer="CdTe")

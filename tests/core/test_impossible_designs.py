@@ -179,3 +179,12 @@ def test_a_fit_says_that_its_cell_is_impossible(pvopt):
     pv.write_table("jv.csv", pv.analyze("jv", device, simulator="scaps").with_units())
     options = ("--simulator", "scaps", "--curve", "jv.csv", "--vary", "series_resistance=0:1")
     assert "Impossible" in pvopt("fit", "cell.toml", *options, "--json")["warnings"][0]
+
+
+def test_one_table_follows_a_graded_gap():
+    graded = cell(table() | {"band_gap": {"front": 1.55, "back": 2.2}})
+    swept = pv.sweep(graded, {"absorber.band_gap.front": [1.55, 2.2]})
+    assert swept.jsc[0] == pytest.approx(pv.simulate(graded).jsc, rel=1e-3)
+    assert swept.jsc[1] == pytest.approx(pv.simulate(cell(table(gap=2.2) | {"Eg": 2.2})).jsc, 0.01)
+    marked = pv.sweep(graded, {"absorber.band_gap.front": [1.5, 2.2]}, simulator="scaps").warning
+    assert list(marked != "") == [False, True]

@@ -60,5 +60,5 @@ def test_a_table_at_its_own_gap_comes_back_as_it_is(told):
 def test_a_shift_that_varies_with_depth_is_named_and_read_back(told):
     best = cell({"CdTe.band_gap.back": 1.8}, band_gap={"front": 1.5, "back": 1.6})
     table = again(best).layer("CdTe").absorption
-    assert (table.wavelength[-1], table.band_gap) == (827, pv.Ramp(front=1.5, back=1.6))
+    assert (table.wavelength[-1], table.band_gap) == (827, 1.5)
     assert any("SCAPS will use it unmoved" in notice for notice in told)

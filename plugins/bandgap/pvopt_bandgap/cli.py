@@ -211,6 +211,8 @@ def _report_rows(
     if as_json:
         terminal.print_json(shown.to_dict("records"))
     elif len(rows):
+        if "warning" in shown:
+            shown = shown.assign(warning=shown["warning"].str.partition(":")[0])
         names = [name for name in shown if name != "note" and (shown[name] != "").any()]
         headings = [_HEADINGS.get(name, name) for name in names]
         terminal.print_table(headings, shown[names].itertuples(index=False))

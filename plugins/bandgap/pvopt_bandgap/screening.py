@@ -69,6 +69,7 @@ def mean_limit(low: pv.Floats, high: pv.Floats) -> pv.Floats:
 
 
 def _simulated(found: pd.DataFrame, device: pv.Device, layer: str, simulator: Any) -> pd.DataFrame:
+    pv.toolkit.bench_for(simulator, device, [f"{layer}.band_gap"]).refuse_unsearchable()
     log.warning(
         "Only the band gap of %s was changed. Its affinity, permittivity, mobilities, defects "
         "and absorption strength are still those of the device, not of each composition.",

@@ -67,7 +67,7 @@ def tables_left_behind(device: pv.Device, conventions: Conventions, count: int) 
     for layer, medium, gap in zip(device.layers, media, gaps, strict=True):
         for law, own in medium.pure_materials():
             gap_change = medium.gap_change(law, own) - medium.gap_shift + 0 * medium.gaps()
-            moved = (gap_change.max(axis=(0, 1)) > _LEAST_GAP_CHANGE) & (gap < widest_absorber)
+            moved = (gap_change.min(axis=(0, 1)) > _LEAST_GAP_CHANGE) & (gap < widest_absorber)
             for row in np.flatnonzero(np.broadcast_to(moved, count)).tolist():
                 warnings[row] = (
                     f"impossible: the gap of {layer.label} was widened, but under SCAPS's rules "

@@ -70,9 +70,9 @@ def material_row(material: pv.Material) -> Row:
 def material_rows(role: str | None = None) -> list[Row]:
     """`materials`, as plain data."""
     records = pv.plugins().records("material")
-    chosen = [it for it in records if role is None or it.role.lower() == role.lower()]
+    chosen = [record for record in records if role is None or record.role.lower() == role.lower()]
     if not chosen:
-        roles = ", ".join(dict.fromkeys(it.role for it in records))
+        roles = ", ".join(dict.fromkeys(record.role for record in records))
         raise pv.PvoptError(f'no material has the role "{role}". The roles are: {roles}.')
     return [material_row(material) for material in chosen]
 

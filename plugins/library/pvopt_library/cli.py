@@ -84,9 +84,15 @@ def _rank(rows: list[Row], as_json: bool) -> None:
         blocked = "holes" if role == "ETL" else "electrons"
         header = ["Rank", role, "CBO (eV)", "VBO (eV)", f"Blocks {blocked}"]
         cells = [
-            (it["rank"], it["name"], f"{it['cbo']:+.2f}", f"{it['vbo']:+.2f}", _yes(it["blocks"]))
-            for it in rows
-            if it["role"] == role
+            (
+                row["rank"],
+                row["name"],
+                f"{row['cbo']:+.2f}",
+                f"{row['vbo']:+.2f}",
+                _yes(row["blocks"]),
+            )
+            for row in rows
+            if row["role"] == role
         ]
         terminal.print_table(header, cells)
     click.echo("\nOffsets are the layer's band edge minus the absorber's.")

@@ -30,7 +30,9 @@ def _loaded(things: Sequence[str], options: dict[str, Any]) -> tuple[Any, Any]:
     if len(things) > 1:
         from pvopt_report.subjects import labelled
 
-        devices = {label: pv.load_device(it, **options) for label, it in labelled(things).items()}
+        devices = {
+            label: pv.load_device(value, **options) for label, value in labelled(things).items()
+        }
         return devices, simulator
     thing = next(iter(things), None)
     if thing and not any(options.values()):

@@ -61,7 +61,7 @@ class Gallery(dict[str, Figure]):
         typed = Path(out).suffix[1:].lower() if out else ""
         is_file = typed in (*FORMATS, "jpg", "jpeg", "tif", "tiff", "eps")
         formats = list(dict.fromkeys([typed] * is_file + formats)) or ["png"]
-        if unknown := [it for it in formats if it not in FORMATS]:
+        if unknown := [file_format for file_format in formats if file_format not in FORMATS]:
             raise pv.PvoptError(f'figures are written as {", ".join(FORMATS)}, not "{unknown[0]}".')
         target = Path(out) if out else self._subject.beside("figures", "plot")
         if not is_file and target.is_file():
@@ -79,8 +79,9 @@ class Gallery(dict[str, Figure]):
 
     def _repr_html_(self) -> str:
         return "".join(
-            f'<img src="{as_data_url(it)}" width="{it.get_figwidth() * 120:.0f}" alt="{name}">'
-            for name, it in self.items()
+            f'<img src="{as_data_url(figure)}" width="{figure.get_figwidth() * 120:.0f}" '
+            f'alt="{name}">'
+            for name, figure in self.items()
         )
 
 

@@ -84,19 +84,19 @@ class Sheet:
     @cached_property
     def is_grid(self) -> bool:
         """Whether the rows are every combination of the inputs' values, once each."""
-        columns = [it.values for it in self.inputs.values()]
+        columns = [variable.values for variable in self.inputs.values()]
         if self.sampled or not columns or np.isnan(columns).any():
             return False
-        count = math.prod(len(it.levels) for it in self.inputs.values())
+        count = math.prod(len(variable.levels) for variable in self.inputs.values())
         return count == len(self.table) == np.unique(columns, axis=1).shape[1]
 
     def through_best(self, *free: str) -> tuple[Any, list[str]]:
         """The rows that differ from the best design in `free` alone, and what they share."""
         rows, held = np.ones(len(self.table), bool), []
-        for name, it in self.inputs.items():
+        for name, variable in self.inputs.items():
             if name not in free:
-                rows &= it.values == it.values[self.best]
-                held.append(it.setting(it.values[self.best]))
+                rows &= variable.values == variable.values[self.best]
+                held.append(variable.setting(variable.values[self.best]))
         return np.flatnonzero(rows), held
 
 
@@ -147,7 +147,7 @@ def read_sheet(
         raise pv.PvoptError(f"{table.name}: no row has figures, so there is nothing to draw.")
     if "pce" in results and len(powers := results.get("incident_power", _NOTHING).levels):
         results["pce"] = replace(results["pce"], unit=_pce_unit(powers))
-    known = {name: it.values for name, it in results.items()}
+    known = {name: result.values for name, result in results.items()}
     outputs = {name: results[name] for name in shown_outputs(known, requested, table.name)}
     recorded = pv.toolkit.design_columns(record) if record else []
     inputs = {}

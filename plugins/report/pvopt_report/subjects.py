@@ -76,8 +76,8 @@ def _label(thing: Any) -> str:
 
 def labelled(things: Sequence[Any]) -> dict[str, Any]:
     """Devices by label. Those that would share one are numbered."""
-    things = [it.best_device if isinstance(it, pv.Run) else it for it in things]
-    if not all(isinstance(it, str | Path | pv.Device) for it in things):
+    things = [thing.best_device if isinstance(thing, pv.Run) else thing for thing in things]
+    if not all(isinstance(thing, str | Path | pv.Device) for thing in things):
         raise pv.PvoptError("only devices can be overlaid: names, files, or the folders of runs.")
     labels = list(map(_label, things))
     return {
@@ -89,7 +89,7 @@ def labelled(things: Sequence[Any]) -> dict[str, Any]:
 def _overlay(things: Mapping[str, Any]) -> Subject:
     if not 1 <= len(things) <= MOST_OVERLAID:
         raise pv.PvoptError(f"from 1 to {MOST_OVERLAID} devices can be overlaid.")
-    return Subject("the overlay", {label: pv.load_device(it) for label, it in things.items()})
+    return Subject("the overlay", {label: pv.load_device(thing) for label, thing in things.items()})
 
 
 def _is_device_file(path: Path) -> bool:
@@ -103,7 +103,7 @@ def _open_path(path: Path, outputs: Sequence[str]) -> Subject:
             if record["kind"] not in _LOADERS:
                 raise pv.PvoptError(f"{path}: its record is damaged.")
             return _open(_LOADERS[record["kind"]](path))
-        tables = [it.with_suffix("") for it in path.glob("*.*.json")]
+        tables = [each_path.with_suffix("") for each_path in path.glob("*.*.json")]
         if len(tables) == 1 and tables[0].is_file() and pv.read_record(tables[0]):
             # This is where `sweep` and `sample` write by default.
             return replace(_open_path(tables[0], outputs), folder=path)
@@ -142,7 +142,7 @@ def _open(thing: Any, outputs: Sequence[str] = ()) -> Subject:
     if (
         isinstance(thing, dict)
         and thing
-        and all(isinstance(it, pv.Device) for it in thing.values())
+        and all(isinstance(value, pv.Device) for value in thing.values())
     ):
         return _overlay(thing)
     if isinstance(thing, pv.Device):
@@ -158,7 +158,9 @@ def _open(thing: Any, outputs: Sequence[str] = ()) -> Subject:
     if isinstance(thing, pv.AnalysisResult):
         return Subject(thing.analysis.name, thing)
     if isinstance(thing, pv.SweptCurves):
-        curves = [(it, pv.read_table(thing.curves[it.name])) for it in thing.analyses]
+        curves = [
+            (analysis, pv.read_table(thing.curves[analysis.name])) for analysis in thing.analyses
+        ]
         thing = thing.figures
     if not hasattr(thing, "keys") and not isinstance(thing, pv.Table):
         raise pv.PvoptError(

@@ -63,7 +63,8 @@ def _spans_decades(levels: pv.Floats) -> bool:
         return False
     even = np.linspace(0, 1, len(levels))
     linear, logarithmic = (
-        np.abs((it - it[0]) / (it[-1] - it[0]) - even).mean() for it in (levels, np.log(levels))
+        np.abs((scale - scale[0]) / (scale[-1] - scale[0]) - even).mean()
+        for scale in (levels, np.log(levels))
     )
     return bool(logarithmic < linear / 2)
 
@@ -74,12 +75,12 @@ def with_open_materials(device: pv.Device, varied: list[str]) -> pv.Device:
     layers = []
     for number, layer in enumerate(device.layers, 1):
         handles = (layer.name, device.source.labels.get(layer.name, layer.name))
-        if any(f"{it.lower()}.material" in names for it in handles):
+        if any(f"{handle.lower()}.material" in names for handle in handles):
             label = layer.name if layer.material_name and not layer.shown_as else f"Layer {number}"
             layer = layer.model_copy(update={"shown_as": label, "material_name": label})
         layers.append(layer)
     paths = pv.Paths(device)
-    places = {it.location for it in map(paths.get, varied) if it}
+    places = {parameter.location for parameter in map(paths.get, varied) if parameter}
     contacts = {
         side: getattr(device, side).model_copy(update={"metal_name": None})
         for side in ("front", "back")
@@ -100,7 +101,7 @@ class Namer:
         varied = pv.toolkit.design_columns(record) if record else []
         self._labels = with_open_materials(device, varied).labels if device else {}
         known = (self._paths and self._paths.get(name) for name in varied)
-        stated = not any(it and it.location[0] == "light" for it in known)
+        stated = not any(parameter and parameter.location[0] == "light" for parameter in known)
         self._power = record["engine"].get("incident_power") if record and stated else None
 
     def name_and_unit(self, column: str) -> tuple[str, str]:

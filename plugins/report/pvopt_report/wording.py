@@ -130,7 +130,7 @@ def name_and_unit(
         if found.scale != 1 or found.reciprocal:
             return column, "SCAPS's unit"
         return _place_in_words(found.location, paths.device, labels), found.unit
-    owner = next((it for name, it in labels.items() if name.lower() == owner.lower()), owner)
+    owner = next((label for name, label in labels.items() if name.lower() == owner.lower()), owner)
     if field == "material" and pv.plugins().get("material", owner):
         return f"{formula(owner)} replacement", ""
     if owner and (

@@ -73,8 +73,8 @@ def standard_spectrum(reader: SectionReader) -> Any:
 
 
 def _spectrum(actions: Section, reader: SectionReader) -> Any:
-    for entry in actions.matching("incident spectrum from model.*|spectrum model.*"):
-        raise entry.fault(unsupported("SCAPS's spectrum models (only spectrum files)"))
+    if models := list(actions.matching("incident spectrum from model.*|spectrum model.*")):
+        raise models[0].fault(unsupported("SCAPS's spectrum models (only spectrum files)"))
     file = actions.get("incident spectrum from file")
     if file and PureWindowsPath(file.value).name.lower() != scaps.STANDARD_SPECTRUM.lower():
         return reader.side_file(SPECTRUM, file)

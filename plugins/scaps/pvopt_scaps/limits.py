@@ -12,7 +12,7 @@ MAX_LAYERS, MAX_BULK_DEFECTS, MAX_INTERFACE_DEFECTS = 7, 7, 3
 def check_expressible(device: pv.Device) -> None:
     """Raise, naming the first feature of `device` that a SCAPS definition cannot hold."""
     pv.toolkit.refuse_features(device, FEATURES, "SCAPS")
-    for feature in _inexpressible(device):
+    if feature := next(_inexpressible(device), None):
         raise pv.PvoptError(f"SCAPS cannot express {feature}.")
 
 

@@ -146,8 +146,8 @@ def _definition(device: pv.Device, names: dict[str, str], store: Store) -> Lines
 
 
 def _discretisation(device: pv.Device, *, general: bool) -> Lines:
-    for trap in limits.distributions(device)[:1]:
-        yield f"{scaps.LEVELS_KEY if general else 'defectdiscretisations'} : {trap.levels}"
+    if traps := limits.distributions(device):
+        yield f"{scaps.LEVELS_KEY if general else 'defectdiscretisations'} : {traps[0].levels}"
     for keys, window in sorted(limits.windows(device)):
         yield f"{keys[general]} : {spelt(window)}"
 

@@ -38,26 +38,34 @@ def chosen_analyses(settings: Mapping[str, Any], given: Sequence[Any] = ()) -> l
     Any other setting is an option, which goes to each named analysis that has it. If none has it,
     it asks for the first analysis that does, as `voltages` asks for `jv`.
     """
-    known = {keyword(it.name): it.name for it in plugins().records("analysis")}
-    options = {key: it for key, it in settings.items() if key not in known and it is not None}
-    objects = [it for it in given if not isinstance(it, str)]
-    names = [known.get(keyword(it), it) for it in given if isinstance(it, str)]
+    known = {keyword(record.name): record.name for record in plugins().records("analysis")}
+    options = {
+        key: setting
+        for key, setting in settings.items()
+        if key not in known and setting is not None
+    }
+    objects = [item for item in given if not isinstance(item, str)]
+    names = [known.get(keyword(item), item) for item in given if isinstance(item, str)]
     names += [name for key, name in known.items() if settings.get(key)]
     fields = {
         name: load_target(plugins().find("analysis", name).target).model_fields for name in names
     }
     for option in options:
         if not any(option in own for own in fields.values()):
-            owners = (it for it in installed_analyses() if option in it[1].model_fields)
+            owners = (
+                installed_analysis
+                for installed_analysis in installed_analyses()
+                if option in installed_analysis[1].model_fields
+            )
             if not (owner := next(owners, None)):
                 hint = did_you_mean(option, known)
                 raise PvoptError(f'"{option}" is no analysis, and no option of one.{hint}')
             fields[owner[0]] = owner[1].model_fields
     chosen = objects + [
-        analysis_named(name, {key: it for key, it in options.items() if key in own})
+        analysis_named(name, {key: option for key, option in options.items() if key in own})
         for name, own in fields.items()
     ]
-    names = [it.name for it in chosen]
+    names = [analysis.name for analysis in chosen]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise PvoptError(f'the analysis "{repeated[0]}" is asked for twice.')
     return chosen

@@ -44,7 +44,8 @@ class LossBreakdown(AtBias):
 def _lost(case: Case) -> list[tuple[str, str, float]]:
     """Each loss, as its place, mechanism and current [mA/cm²]."""
     rows = zip(
-        *(case.columns[it].tolist() for it in ("place", "mechanism", "current")), strict=True
+        *(case.columns[column].tolist() for column in ("place", "mechanism", "current")),
+        strict=True,
     )
     return [
         (_CONTACTS.get(place, str(place)), mechanism, current)
@@ -83,7 +84,7 @@ def _by_place(case: Case) -> Panel:
         _LOST_CURRENT,
         Axis(categories=shown),
         series,
-        totals=[totals[it] for it in shown],
+        totals=[totals[item] for item in shown],
         note=note,
     )
 

@@ -37,14 +37,16 @@ def plot_of(chart: Chart, panels: Sequence[Panel], remark: str = "", note: str =
     """A chart's panels as a plot. `remark` continues its caption, and `note` its footnote."""
     notes = dict.fromkeys([*(panel.note for panel in panels), note])
     caption = f"{chart.caption}{remark}. {chart.note}".strip()
-    share_y = len(panels) > 1 and all(it.y == panels[0].y and not it.legend for it in panels)
+    share_y = len(panels) > 1 and all(
+        panel.y == panels[0].y and not panel.legend for panel in panels
+    )
     return Plot(caption, panels, " ".join(filter(None, notes)), share_y)
 
 
 def _scalars_in_words(scalars: Sequence[Column], case: Case) -> str:
     items = [
-        f"{it.words} {case.scalars[it.name]:.3g} {it.unit}".strip().replace(" -", " −")
-        for it in scalars
+        f"{scalar.words} {case.scalars[scalar.name]:.3g} {scalar.unit}".strip().replace(" -", " −")
+        for scalar in scalars
     ]
     return f"{case.label}{': ' * bool(case.label)}{'; '.join(items)}." if items else ""
 
@@ -80,7 +82,7 @@ def device_plot(
             else:
                 cases = [first, replace(cases[0], label="Best")]
                 remark = ", before and after the search"
-        panels += [replace(it, title=it.title or title) for it in chart.panels(cases)]
+        panels += [replace(panel, title=panel.title or title) for panel in chart.panels(cases)]
         notes += [_scalars_in_words(analysis.scalars, case) for case in cases]
     return plot_of(chart, panels, remark, " ".join(filter(None, notes)))
 
@@ -127,6 +129,10 @@ def saved_analyses(table: "Table") -> Iterator[tuple[Analysis, Columns]]:
         if columns := saved_columns(analysis, table):
             declared = (*analysis.axes, *analysis.outputs)
             # Where there are further columns, names without units could be anyone's.
-            states_units = all(it.heading in table.columns for it in declared if not it.optional)
-            if states_units or len(table.columns) == sum(it.name in columns for it in declared):
+            states_units = all(
+                column.heading in table.columns for column in declared if not column.optional
+            )
+            if states_units or len(table.columns) == sum(
+                column.name in columns for column in declared
+            ):
                 yield analysis, columns

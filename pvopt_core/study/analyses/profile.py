@@ -96,7 +96,9 @@ def _panel(cases: Sequence[Case], lines: _Lines, y: Axis) -> Panel:
     if len(cases) > 1:
         note = ", ".join(f"{label} {style.dash}" for label, style in lines.values()) + "."
     stacks = [_layers(case) for case in cases]
-    edges = np.unique([end for stack in stacks for it in stack for end in (it.start, it.stop)])
+    edges = np.unique(
+        [end for stack in stacks for item in stack for end in (item.start, item.stop)]
+    )
     is_one_stack = all(stack == stacks[0] for stack in stacks)
     knots = _knots(edges) if is_one_stack else []
     x = DEPTH.axis(limits=(edges[0], edges[-1]), knots=knots)

@@ -78,7 +78,9 @@ class QuantumEfficiency(Analysis):
         return [Chart("qe", "External quantum efficiency", self.panels)] * has_optics
 
     def panels(self, cases: Sequence[Case]) -> list[Panel]:
-        x, y = (np.concatenate([it.columns[name] for it in cases]) for name in ("wavelength", "qe"))
+        x, y = (
+            np.concatenate([case.columns[name] for case in cases]) for name in ("wavelength", "qe")
+        )
         panel = line_panel(WAVELENGTH, QE, cases)
         ends = (np.nanmin(x), np.nanmax(x))
         x_axis = WAVELENGTH.axis(limits=ends if ends[0] < ends[1] else None)

@@ -42,10 +42,14 @@ class AnalysisResult:
 
     def with_units(self) -> Columns:
         """The columns, under headers that state their units."""
-        return {heading(name, self.units.get(name, "")): it for name, it in self.columns.items()}
+        return {
+            heading(name, self.units.get(name, "")): column for name, column in self.columns.items()
+        }
 
     def __repr__(self) -> str:
-        scalars = [f"{name} = {it:.4g} {self.units[name]}" for name, it in self.scalars.items()]
+        scalars = [
+            f"{name} = {scalar:.4g} {self.units[name]}" for name, scalar in self.scalars.items()
+        ]
         return "\n".join([repr(to_pandas(self.with_units())), *map(str.strip, scalars)])
 
 
@@ -60,7 +64,7 @@ def _check_shape(analysis: Analysis, curves: Curves, count: int) -> None:
     if len(curves.design):
         needed = (*analysis.axes, *analysis.outputs[:1], *analysis.scalars)
         given = curves.columns | curves.scalars
-        faults += [f'did not give "{it.name}"' for it in needed if it.name not in given]
+        faults += [f'did not give "{column.name}"' for column in needed if column.name not in given]
     if faults:
         raise PvoptError(f'the analysis "{analysis.name}" {faults[0]}.')
 
@@ -90,7 +94,8 @@ def run_analysis(
     for index in _without_numbers(analysis, curves, count):
         curves.errors.setdefault(index, "the simulator gave no number and no reason")
     scalars = {
-        it.name: curves.scalars.get(it.name, np.full(count, np.nan)) for it in analysis.scalars
+        scalar.name: curves.scalars.get(scalar.name, np.full(count, np.nan))
+        for scalar in analysis.scalars
     }
     for values in scalars.values():
         values[list(curves.errors)] = np.nan
@@ -134,7 +139,9 @@ def analyze(
         raise PvoptError(f"{device.name}: {curves.errors[0]}.")
     declared = (*prepared.axes, *prepared.outputs_of(device), *prepared.scalars)
     scalars = {name: float(values[0]) for name, values in curves.scalars.items()}
-    return AnalysisResult(prepared, curves.columns, scalars, {it.name: it.unit for it in declared})
+    return AnalysisResult(
+        prepared, curves.columns, scalars, {column.name: column.unit for column in declared}
+    )
 
 
 def jv_curve(

@@ -76,7 +76,9 @@ class SunsVoc(Analysis):
         found = reading.find_columns(table, self.axes, self.outputs, options)
         if first_fitting(table.unit(found[INTENSITY]) or "", [_IRRADIANCE.unit]):
             found[_IRRADIANCE] = found.pop(INTENSITY)
-        columns = {it.name: reading.values_of(table, header, it) for it, header in found.items()}
+        columns = {
+            item.name: reading.values_of(table, header, item) for item, header in found.items()
+        }
         if "irradiance" in columns:
             columns["intensity"] = columns["irradiance"] / ONE_SUN
         columns = reading.complete_rows(table, columns)

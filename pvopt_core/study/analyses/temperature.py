@@ -36,8 +36,8 @@ class TemperatureCoefficients(Analysis):
         Column("activation_energy", "eV"),
         Column("voc_coefficient", "mV/K", "Voc coefficient"),
         *(
-            Column(f"{name}_coefficient", "%/K", f"{it} coefficient")
-            for name, it in _RELATIVE.items()
+            Column(f"{name}_coefficient", "%/K", f"{value} coefficient")
+            for name, value in _RELATIVE.items()
         ),
     )
 

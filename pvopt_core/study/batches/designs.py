@@ -15,7 +15,7 @@ from pvopt_core.errors import PvoptError, located
 from pvopt_core.files.headers import is_rescaled
 from pvopt_core.registry import create
 from pvopt_core.results import RESULT_COLUMNS
-from pvopt_core.study.batches.streaming import Plan, Tables, carry_out, check_count
+from pvopt_core.study.batches.streaming import Plan, Tables, check_count, run_plan
 from pvopt_core.study.batches.table_file import TableFile
 from pvopt_core.study.loading.changes import structure_location
 from pvopt_core.study.loading.devices import DeviceLike, load_device
@@ -79,7 +79,9 @@ def simulate_designs(
             columns[name] = np.where(table.text(column) == "-", "", table.text(column))
         elif name in paths:
             columns[name] = _numbers(table, column, name, paths[name])
-        elif is_rescaled(column) and any(it in paths for it in re.split(r"[\s()\[\]]+", column)):
+        elif is_rescaled(column) and any(
+            part in paths for part in re.split(r"[\s()\[\]]+", column)
+        ):
             table.numbers(column, "")  # refuses a logarithm or a factor
         elif paths.resembles(name) or _without_brackets(column) in paths:
             with located(f'{table.name}: column "{column}"'):
@@ -105,7 +107,7 @@ def simulate_designs(
         check_count(len(table))
         bench = bench_for(simulator, device, names)
         for name in bench.named:
-            bench.learn(name, [it for it in np.unique(columns[name]) if it])
+            bench.learn(name, [each_name for each_name in np.unique(columns[name]) if each_name])
     digest = hashlib.sha256(table.frame.write_csv().encode()).hexdigest()
     record = make_record("designs", bench, columns=names, table_sha256=digest, device=device)
 
@@ -113,4 +115,4 @@ def simulate_designs(
         return {name: column[rows] for name, column in columns.items()}
 
     plan = Plan(bench, record, len(table), rows_of, partial(_task, names))
-    return carry_out(plan, out, jobs, resume, overwrite, progress)
+    return run_plan(plan, out, jobs, resume, overwrite, progress)

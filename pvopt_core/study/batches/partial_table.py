@@ -112,7 +112,9 @@ class PartialTable:
         return self._folder / f"{stop}{suffix}.arrow"
 
     def _stored_stops(self) -> list[int]:
-        return sorted(int(it.stem) for it in self._folder.glob("*.arrow") if it.stem.isdecimal())
+        return sorted(
+            int(path.stem) for path in self._folder.glob("*.arrow") if path.stem.isdecimal()
+        )
 
     def _count(self, stop: int, frames: dict[str, pl.DataFrame]) -> None:
         self._stops.append(stop)
@@ -132,7 +134,7 @@ class PartialTable:
             return
         for stop in self._stored_stops():
             with suppress(OSError):
-                frames = {it: export.read_piece(self._piece(stop, it)) for it in self._paths}
+                frames = {path: export.read_piece(self._piece(stop, path)) for path in self._paths}
                 if self.designs + frames[""].height == stop:
                     self._count(stop, frames)
             if self.designs != stop:
@@ -144,7 +146,7 @@ class PartialTable:
             refuse_overwrite(path, self._may_replace(path))
         record = record_beside(self._out)
         stored = stored_record(self._out) or {}
-        is_same = {key: it for key, it in stored.items() if key != DIGESTS} == self._record
+        is_same = {key: value for key, value in stored.items() if key != DIGESTS} == self._record
         if not (is_same or self._may_replace(record)):
             refuse_orphan_record(self._out)
             refuse_overwrite(record, overwrite=False)

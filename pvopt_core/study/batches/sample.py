@@ -12,9 +12,9 @@ from pvopt_core.errors import PvoptError, did_you_mean
 from pvopt_core.registry import create
 from pvopt_core.study.batches.streaming import (
     Plan,
-    carry_out,
     check_count,
     figures_table,
+    run_plan,
 )
 from pvopt_core.study.batches.table_file import TableFile
 from pvopt_core.study.problems.goals import Goals
@@ -67,14 +67,15 @@ def _classical(method: str, problem: Problem, levels: int) -> Floats:
 
     dim = len(problem.dimensions)
     counts = [
-        len(it.choices) if isinstance(it, Choice) else levels for it in problem.dimensions.values()
+        len(dimension.choices) if isinstance(dimension, Choice) else levels
+        for dimension in problem.dimensions.values()
     ]
     if method == "factorial":
         if levels < 2:
             raise PvoptError("a factorial design needs at least 2 levels.")
         check_count(int(np.prod(counts, dtype=object)))
         return np.asarray(pydoe.fullfact(counts) / np.maximum(np.array(counts) - 1, 1))
-    if any(isinstance(it, Choice) for it in problem.dimensions.values()):
+    if any(isinstance(dimension, Choice) for dimension in problem.dimensions.values()):
         raise PvoptError(f"a {method} design cannot hold a choice. Use lhs, sobol or factorial.")
     if dim < (least := {"box-behnken": 3, "central-composite": 2}.get(method, 1)):
         raise PvoptError(f"a {method} design needs at least {least} parameters.")
@@ -130,4 +131,4 @@ def sample(
     settings = {"n": count, "method": method, "levels": levels, "seed": seed}
     record = make_record("sample", bench, **settings, problem=problem)
     plan = Plan(bench, record, count, lambda rows: goals.designs(points(rows)), figures_table)
-    return carry_out(plan, out, jobs, resume, overwrite, progress)
+    return run_plan(plan, out, jobs, resume, overwrite, progress)

@@ -44,7 +44,10 @@ class SweptCurves:
     analyses: Sequence["Analysis"] = ()
 
     def __getattr__(self, name: str) -> "pd.DataFrame | None":
-        known = [*vars(self).get("curves", ()), *(it.name for it in plugins().records("analysis"))]
+        known = [
+            *vars(self).get("curves", ()),
+            *(record.name for record in plugins().records("analysis")),
+        ]
         for analysis in known:
             if analysis.replace("-", "_") == name:
                 return self.curves.get(analysis)
@@ -69,7 +72,7 @@ class Plan:
     @property
     def suffixes(self) -> list[str]:
         """Of each table's name."""
-        return ["", *(curves_suffix(it.name) for it in self.analyses)]
+        return ["", *(curves_suffix(analysis.name) for analysis in self.analyses)]
 
 
 def figures_table(bench: Bench, designs: Columns, _rows: slice) -> Tables:
@@ -94,7 +97,7 @@ def _pieces(
             progress(rows.stop, plan.count)
 
 
-def carry_out(
+def run_plan(
     plan: Plan,
     out: str | Path | None,
     jobs: Jobs,
@@ -117,7 +120,7 @@ def _in_memory(plan: Plan, cluster: Cluster, progress: Progress | None) -> Any:
     tables[""].attrs["record"] = plan.record
     if len(tables) == 1:
         return tables[""]
-    curves = {it.name: tables[curves_suffix(it.name)] for it in plan.analyses}
+    curves = {analysis.name: tables[curves_suffix(analysis.name)] for analysis in plan.analyses}
     return SweptCurves(tables[""], curves, plan.analyses)
 
 
@@ -133,7 +136,7 @@ def _to_disk(
     check_table_path(out, plan.count)
     paths = {suffix: companion(out, suffix) for suffix in plan.suffixes}
     for analysis in plan.analyses:
-        points = [getattr(analysis, it.option) or () for it in analysis.axes if it.option]
+        points = [getattr(analysis, axis.option) or () for axis in analysis.axes if axis.option]
         rows = plan.count * math.prod(map(len, points))
         check_table_path(paths[curves_suffix(analysis.name)], rows)
     with exclusive(table_lock(out), out):
@@ -145,7 +148,7 @@ def _to_disk(
         advice = f'Continue with the same command and: --resume --out "{out}"'
         with table.opened(resume), resumable(out, advice):
             for _, tables in _pieces(plan, table.designs, cluster, progress):
-                table.add({name: as_frame(it) for name, it in tables.items()}, plan.count)
+                table.add({name: as_frame(table) for name, table in tables.items()}, plan.count)
             summary = summarize_table(table.frames(), paths)
             table.finish()
     return summary

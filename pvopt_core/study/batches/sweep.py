@@ -21,8 +21,8 @@ from pvopt_core.study.analyses.running import long_table, run_analysis
 from pvopt_core.study.batches.streaming import (
     Plan,
     Tables,
-    carry_out,
     check_count,
+    run_plan,
 )
 from pvopt_core.study.batches.table_file import TableFile
 from pvopt_core.study.loading.changes import structure_location, typed_numbers
@@ -44,12 +44,12 @@ def _names(location: Any, given: list[str]) -> list[str]:
     for name in given:
         if location[0] == "layers" and len(location) == 2:
             group = [
-                it.name
-                for it in plugins().records("material")
-                if name.lower() in (it.role.lower(), "all")
+                record.name
+                for record in plugins().records("material")
+                if name.lower() in (record.role.lower(), "all")
             ]
         else:
-            group = [it.name for it in plugins().records("metal") if name.lower() == "all"]
+            group = [record.name for record in plugins().records("metal") if name.lower() == "all"]
         names += group or [name]
     return names
 
@@ -57,7 +57,7 @@ def _names(location: Any, given: list[str]) -> list[str]:
 def _grid_values(device: Device, path: str, given: Any) -> np.ndarray:
     """The values of one axis, from a sequence, `"A,B,C"` or `"MIN:MAX:COUNT[:log]"`."""
     items = (
-        [it.strip() for it in given.split(",")]
+        [part.strip() for part in given.split(",")]
         if isinstance(given, str)
         else list(np.atleast_1d(given))
     )
@@ -116,13 +116,13 @@ def _scalar_units(analyses: Sequence[Analysis], bench: Bench, varied: list[str])
     for analysis in analyses:
         columns = (*analysis.axes, *analysis.outputs_of(bench.device))
         taken = {*varied, *RESERVED_NAMES, *bench.outputs, *units}
-        clashes = [it.name for it in columns if it.name in map(str.lower, varied)]
-        clashes += [it.name for it in analysis.scalars if it.name in taken]
+        clashes = [column.name for column in columns if column.name in map(str.lower, varied)]
+        clashes += [scalar.name for scalar in analysis.scalars if scalar.name in taken]
         if clashes:
             raise PvoptError(
                 f'the analysis "{analysis.name}" gives "{clashes[0]}", which this sweep has too.'
             )
-        units |= {it.name: it.unit for it in analysis.scalars}
+        units |= {scalar.name: scalar.unit for scalar in analysis.scalars}
     return units
 
 
@@ -171,4 +171,4 @@ def sweep(
     kept = {analysis.name: analysis.model_dump(mode="json") for analysis in chosen}
     record = make_record("sweep", bench, vary=listed, analyses=kept, scalars=scalars, device=device)
     plan = Plan(bench, record, math.prod(shape), designs, partial(_with_curves, chosen), chosen)
-    return carry_out(plan, out, jobs, resume, overwrite, progress)
+    return run_plan(plan, out, jobs, resume, overwrite, progress)

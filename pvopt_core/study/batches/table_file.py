@@ -59,7 +59,9 @@ def summarize_table(frames: Iterator["pl.DataFrame"], paths: dict[str, Path]) ->
 def design_columns(record: Record) -> list[str]:
     """The columns that a study varied or tied."""
     if "problem" in record:
-        return [it for key in ("vary", "variables", "tie") for it in record["problem"].get(key, ())]
+        return [
+            name for key in ("vary", "variables", "tie") for name in record["problem"].get(key, ())
+        ]
     return list(record.get("vary") or record.get("columns", ()))
 
 

@@ -36,7 +36,7 @@ _EXACT = 0.1
 def _search(curves: Misfit, seed: int) -> list[estimation.Solution]:
     """Local minima from the best of many random designs, the lowest first."""
     goals, dim = curves.goals, len(curves.goals.dimensions)
-    own = [it.coordinate(goals.given(name)) for name, it in goals.dimensions.items()]
+    own = [dimension.coordinate(goals.given(name)) for name, dimension in goals.dimensions.items()]
     points = np.vstack(
         [own, np.random.default_rng(seed).random((_SCREENED_PER_PARAMETER * dim, dim))]
     )
@@ -48,9 +48,9 @@ def _search(curves: Misfit, seed: int) -> list[estimation.Solution]:
         for row in np.argsort(chi2)[:_STARTS]
     ]
     for _ in range(2):
-        curves.estimate_noise(min(found, key=lambda it: it.chi2).point)
-        found = [estimation.local_minimum(curves.residuals, it.point) for it in found]
-    return sorted(found, key=lambda it: it.chi2)
+        curves.estimate_noise(min(found, key=lambda minimum: minimum.chi2).point)
+        found = [estimation.local_minimum(curves.residuals, item.point) for item in found]
+    return sorted(found, key=lambda minimum: minimum.chi2)
 
 
 def fit(
@@ -71,12 +71,17 @@ def fit(
     `save` is false.
     """
     listed = curves if isinstance(curves, list | tuple) else [curves]
-    measured = [it if isinstance(it, Measurement) else load_measurement(it) for it in listed]
-    ranges = {name: split_range(it)[0] if isinstance(it, str) else it for name, it in vary.items()}
+    measured = [
+        curve if isinstance(curve, Measurement) else load_measurement(curve) for curve in listed
+    ]
+    ranges = {
+        name: split_range(dimension)[0] if isinstance(dimension, str) else dimension
+        for name, dimension in vary.items()
+    }
     problem = load_problem({"name": "fit", "device": load_device(device), "vary": ranges})
     model = Misfit(problem, measured, simulator)
     freedom = model.count - len(ranges)
-    if freedom < 3 or not all(isinstance(it, Range) for it in problem.vary.values()):
+    if freedom < 3 or not all(isinstance(dimension, Range) for dimension in problem.vary.values()):
         raise PvoptError("a fit varies numbers only, and needs at least 3 more points than those.")
     # A folder that is taken is refused now, but a numbered one is made only for a finished fit.
     folder = new_folder(out, "fit") if save and out is not None else None
@@ -94,12 +99,14 @@ def fit(
     widening = min((1 + correlation) / (1 - correlation), freedom) if systematic else 1.0
     rise = widening * float(stdtrit(freedom, (1 + CONFIDENCE) / 2)) ** 2
     covariances = estimation.covariance(model.residuals, best.point)
-    equally_good = np.array([it.point for it in (best, *others) if it.chi2 < best.chi2 + rise])
+    equally_good = np.array(
+        [minimum.point for minimum in (best, *others) if minimum.chi2 < best.chi2 + rise]
+    )
     parameters = {}
     for axis, (name, dimension) in enumerate(problem.vary.items()):
         ends = [
-            estimation.interval_end(model.residuals, best, covariances, axis, it, rise)
-            for it in (-1, 1)
+            estimation.interval_end(model.residuals, best, covariances, axis, direction, rise)
+            for direction in (-1, 1)
         ]
         low, high = min(ends[0], *equally_good[:, axis]), max(ends[1], *equally_good[:, axis])
         value, least, most = dimension.values(np.array([best.point[axis], low, high])).tolist()
@@ -114,21 +121,21 @@ def fit(
         [[list(ranges)[axis] for axis in group] for group in estimation.entangled(covariances)],
         misfits[0].rmse,
         bool(systematic),
-        load_device(device, {name: it.value for name, it in parameters.items()}),
+        load_device(device, {name: parameter.value for name, parameter in parameters.items()}),
         to_pandas(table),
         make_record(
             "fit",
             model.targets[0].bench,
             seed=seed,
-            analyses=[_without_points(it.analysis) for it in model.targets],
-            intensities=[it.measured.intensity for it in model.targets],
-            clamped=[it.clamped for it in measured],
+            analyses=[_without_points(target.analysis) for target in model.targets],
+            intensities=[target.measured.intensity for target in model.targets],
+            clamped=[curve.clamped for curve in measured],
             problem=problem,
         ),
         folder,
         _figures(model, best.point, fitted),
         misfits,
-        {it.analysis.name: it.analysis for it in model.targets},
+        {target.analysis.name: target.analysis for target in model.targets},
     )
     if folder:
         write_table(folder / "curves.csv", table)
@@ -156,7 +163,11 @@ def _figures(model: Misfit, point: Floats, fitted: list[Columns]) -> list[CurveF
 
 def _curve_table(model: Misfit, fitted: list[Columns]) -> Columns:
     """A row for each measured value. An axis is empty in the rows of other analyses."""
-    axes = {it.name: "" if it.text else np.nan for own in model.targets for it in own.analysis.axes}
+    axes = {
+        axis.name: "" if axis.text else np.nan
+        for own in model.targets
+        for axis in own.analysis.axes
+    }
     parts = []
     for number, (target, values) in enumerate(zip(model.targets, fitted, strict=True), 1):
         columns = target.measured.columns
@@ -166,12 +177,12 @@ def _curve_table(model: Misfit, fitted: list[Columns]) -> Columns:
                 "intensity": target.bench.device.light.intensity,
             }
             cells |= {name: empty for name, empty in axes.items() if name not in cells}
-            cells |= {it.name: columns[it.name] for it in target.analysis.axes}
+            cells |= {axis.name: columns[axis.name] for axis in target.analysis.axes}
             cells |= {"measured": columns[output.name], "fitted": values[output.name]}
             cells["residual"] = cells["measured"] - cells["fitted"]
             cells |= {"analysis": target.analysis.name, "output": output.name}
             parts.append(
-                {key: np.broadcast_to(it, len(target.measured)) for key, it in cells.items()}
+                {key: np.broadcast_to(cell, len(target.measured)) for key, cell in cells.items()}
             )
     return joined(parts)
 
@@ -179,8 +190,10 @@ def _curve_table(model: Misfit, fitted: list[Columns]) -> Columns:
 def _rms_misfits(model: Misfit, fitted: list[Columns]) -> list[RmsMisfit]:
     residuals = defaultdict(list)
     for target, values in zip(model.targets, fitted, strict=True):
-        for it in target.outputs:
-            residuals[it.name, it.unit].append(target.measured.columns[it.name] - values[it.name])
+        for output in target.outputs:
+            residuals[output.name, output.unit].append(
+                target.measured.columns[output.name] - values[output.name]
+            )
     return [
         RmsMisfit(name, float(np.sqrt(np.mean(np.concatenate(parts) ** 2))), unit)
         for (name, unit), parts in residuals.items()
@@ -196,4 +209,4 @@ def _without_points(analysis: Analysis) -> dict[str, Any]:
 def _as_saved(target: Target) -> Columns:
     """A measurement as it was fitted, under headers with units."""
     declared = (*target.analysis.axes, *target.outputs)
-    return {it.heading: target.measured.columns[it.name] for it in declared}
+    return {column.heading: target.measured.columns[column.name] for column in declared}

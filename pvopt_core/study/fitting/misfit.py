@@ -34,7 +34,7 @@ class Target:
     def predict(self, designs: Columns) -> Columns:
         """Each measured output, of shape (designs, points). A failed design has NaN."""
         shape = (len(next(iter(designs.values()))), len(self.measured))
-        predicted = {it.name: np.full(shape, np.nan) for it in self.outputs}
+        predicted = {output.name: np.full(shape, np.nan) for output in self.outputs}
         for rows, batch in self.bench.batches(designs)[0]:
             part = self.analysis.predict(Designs(self.bench.simulator, batch), self.measured)
             for name, values in predicted.items():
@@ -44,13 +44,15 @@ class Target:
 
 def _checked(analysis: Analysis, measured: Measurement, device: Device) -> tuple[Column, ...]:
     """The outputs that a measurement has. It must have every axis, and numbers throughout."""
-    outputs = tuple(it for it in analysis.outputs_of(device) if it.name in measured.columns)
+    outputs = tuple(
+        column for column in analysis.outputs_of(device) if column.name in measured.columns
+    )
     if not analysis.can_be_fitted():
         raise PvoptError(f'the analysis "{analysis.name}" cannot be fitted.')
-    if not outputs or any(it.name not in measured.columns for it in analysis.axes):
-        names = ", ".join(it.name for it in (*analysis.axes, *analysis.outputs[:1]))
+    if not outputs or any(axis.name not in measured.columns for axis in analysis.axes):
+        names = ", ".join(column.name for column in (*analysis.axes, *analysis.outputs[:1]))
         raise PvoptError(f"needs the columns {names}.")
-    if any(np.shape(it) != (len(measured),) for it in measured.columns.values()):
+    if any(np.shape(column) != (len(measured),) for column in measured.columns.values()):
         raise PvoptError("its columns differ in length.")
     for output in outputs:
         values = measured.columns[output.name]
@@ -88,25 +90,30 @@ class Misfit:
         self, problem: Problem, measured: Sequence[Measurement], simulator: SimulatorLike
     ) -> None:
         self.goals = Goals(problem)
-        self.targets = [_target(problem, it, simulator) for it in measured]
+        self.targets = [_target(problem, curve, simulator) for curve in measured]
         if "light.intensity" in map(str.lower, problem.vary) and any(
-            it.measured.intensity is not None for it in self.targets
+            target.measured.intensity is not None for target in self.targets
         ):
             raise PvoptError("light.intensity cannot be fitted when a curve states its own.")
-        self.count = sum(len(it.measured) * len(it.outputs) for it in self.targets)
-        self._noise = np.ones(sum(len(it.outputs) for it in self.targets))
+        self.count = sum(len(target.measured) * len(target.outputs) for target in self.targets)
+        self._noise = np.ones(sum(len(target.outputs) for target in self.targets))
 
     def fitted(self, point: Floats) -> list[Columns]:
         """The model's outputs at the measured points, for each measurement."""
         designs = self.goals.designs(point[None])
         predictions = [target.predict(designs) for target in self.targets]
-        return [{name: values[0] for name, values in it.items()} for it in predictions]
+        return [
+            {name: values[0] for name, values in prediction.items()} for prediction in predictions
+        ]
 
     def _misfits(self, points: Floats) -> list[Floats]:
         designs, misfits = self.goals.designs(points), []
         for target in self.targets:
             model, measured = target.predict(designs), target.measured.columns
-            misfits += [_misfit(it, measured[it.name], model[it.name]) for it in target.outputs]
+            misfits += [
+                _misfit(output, measured[output.name], model[output.name])
+                for output in target.outputs
+            ]
         return misfits
 
     def residuals(self, points: Floats) -> Floats:
@@ -117,5 +124,5 @@ class Misfit:
     def estimate_noise(self, point: Floats) -> None:
         """Take each curve's noise from its misfit at `point`."""
         correction = self.count / (self.count - len(point))
-        variances = [np.mean(it**2) * correction for it in self._misfits(point[None])]
+        variances = [np.mean(misfit**2) * correction for misfit in self._misfits(point[None])]
         self._noise = np.maximum(np.sqrt(variances), _LEAST_NOISE)

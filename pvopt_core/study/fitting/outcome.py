@@ -65,32 +65,37 @@ class Fit:
 
     def analysis(self, name: str) -> Analysis:
         """An analysis that was fitted."""
-        options = next(it["options"] for it in self.record["analyses"] if it["name"] == name)
+        options = next(
+            analysis["options"] for analysis in self.record["analyses"] if analysis["name"] == name
+        )
         return self.analyses.get(name) or create("analysis", name, options)
 
     @property
     def misfits_in_words(self) -> str:
         """Such as "0.0412 mA/cm² in current, 0.53 % in qe"."""
         return ", ".join(
-            f"{it.rmse:.3g} {it.unit}".strip() + f" in {it.output}" * (len(self.misfits) > 1)
-            for it in self.misfits
+            f"{misfit.rmse:.3g} {misfit.unit}".strip()
+            + f" in {misfit.output}" * (len(self.misfits) > 1)
+            for misfit in self.misfits
         )
 
     def summary(self) -> dict[str, Any]:
         """The main results as plain data."""
         return {
-            "parameters": {name: asdict(it) for name, it in self.parameters.items()},
+            "parameters": {name: asdict(parameter) for name, parameter in self.parameters.items()},
             "entangled": self.entangled,
             "rmse": self.rmse,
-            "misfits": [asdict(it) for it in self.misfits],
+            "misfits": [asdict(misfit) for misfit in self.misfits],
             "systematic": self.systematic,
-            "figures": [asdict(it) for it in self.figures],
+            "figures": [asdict(figure) for figure in self.figures],
             "clamped": self.record.get("clamped", []),
         }
 
     def to_pandas(self) -> "pd.DataFrame":
         """A row for each parameter."""
-        rows = [{"parameter": name} | asdict(it) for name, it in self.parameters.items()]
+        rows = [
+            {"parameter": name} | asdict(parameter) for name, parameter in self.parameters.items()
+        ]
         return to_pandas({key: np.array([row[key] for row in rows]) for key in rows[0]})
 
     def __repr__(self) -> str:
@@ -106,10 +111,12 @@ def load_fit(folder: str | Path) -> Fit:
     record = read_json(folder / "fit.json")
     with located(folder / "fit.json"):
         try:
-            parameters = {name: FittedParameter(**it) for name, it in record["parameters"].items()}
+            parameters = {
+                name: FittedParameter(**value) for name, value in record["parameters"].items()
+            }
             rest = record["entangled"], record["rmse"], record["systematic"]
-            figures = [CurveFigures.from_data(it) for it in record.get("figures", ())]
-            misfits = [RmsMisfit(**it) for it in record["misfits"]]
+            figures = [CurveFigures.from_data(item) for item in record.get("figures", ())]
+            misfits = [RmsMisfit(**misfit) for misfit in record["misfits"]]
         except (KeyError, TypeError, AttributeError, ValueError):
             raise PvoptError("is damaged.") from None
     curves = read_table(folder / "curves.csv").to_pandas()

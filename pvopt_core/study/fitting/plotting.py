@@ -33,15 +33,18 @@ def _panel(analysis: Analysis, output: Column, rows: Any, order: list[str]) -> P
     for name, curve in rows.groupby("curve", sort=False):
         style = replace(Style.numbered(order.index(name)), dash="solid", width=1.0)
         x, measured, fitted, residual = (
-            curve[it].to_numpy(float) for it in (across.name, "measured", "fitted", "residual")
+            curve[column].to_numpy(float)
+            for column in (across.name, "measured", "fitted", "residual")
         )
         if output.log:  # where the axis is 0, as for a dark current at 0 V, there is only noise
-            measured, fitted = (np.where(x * it != 0, it, np.nan) for it in (measured, fitted))
+            measured, fitted = (
+                np.where(x * values != 0, values, np.nan) for values in (measured, fitted)
+            )
             residual = 100 * residual / fitted
             measured, fitted = np.abs(measured), np.abs(fitted)
         shown = slice(None, None, -(-len(x) // _MOST_POINTS))
         series.append(Series(x[shown], measured[shown], _label(analysis, curve), style, "points"))
-        line_x, line_y = (_with_gaps(analysis, curve, it) for it in (x, fitted))
+        line_x, line_y = (_with_gaps(analysis, curve, values) for values in (x, fitted))
         series.append(Series(line_x, line_y, "", style))
         residuals.append(Series(x, residual, "", style, "points"))
         sizes.append(measured)
@@ -60,6 +63,6 @@ def fit_plot(fit: Fit) -> Plot:
     order, panels = list(dict.fromkeys(fit.curves["curve"])), []
     for (name, output), rows in fit.curves.groupby(["analysis", "output"], sort=False):
         analysis = fit.analysis(name)
-        (column,) = (it for it in analysis.outputs_of(fit.device) if it.name == output)
+        (column,) = (column for column in analysis.outputs_of(fit.device) if column.name == output)
         panels.append(_panel(analysis, column, rows, order))
     return Plot(_CAPTION, panels)

@@ -43,8 +43,8 @@ def structure_location(device: Device, path: str) -> Location | None:
     for index, layer in enumerate(device.layers):
         for name in (device.source.labels.get(layer.name, layer.name), layer.name):
             places[f"{name.lower()}.material"] = ("layers", index)
-    owners: dict[Location, Any] = {("layers", i): it for i, it in enumerate(device.layers)}
-    owners |= {("interfaces", name): it for name, it in device.interfaces.items()}
+    owners: dict[Location, Any] = {("layers", i): layer for i, layer in enumerate(device.layers)}
+    owners |= {("interfaces", name): interface for name, interface in device.interfaces.items()}
     for at, owner in owners.items():
         for index in range(len(owner.defects)):
             label = f"{getattr(owner, 'name', at[1])}.defect{index + 1}.levels"
@@ -87,11 +87,13 @@ def dropped_values(device: Device, path: str) -> list[str]:
     if (material := plugins().get("material", layer.material)) is None:
         return ["all of them"]
     stock = Layer.parse({**material.fields, "name": layer.name, "thickness": layer.thickness})
-    usual = {it.path: it.value for it in walk(stock)}
+    usual = {parameter.path: parameter.value for parameter in walk(stock)}
     dropped = [
-        f"{it.path} = {it.value:g}" if isinstance(it.value, float) else it.path
-        for it in walk(layer)
-        if it.value != usual.get(it.path)
+        f"{parameter.path} = {parameter.value:g}"
+        if isinstance(parameter.value, float)
+        else parameter.path
+        for parameter in walk(layer)
+        if parameter.value != usual.get(parameter.path)
     ]
     tabulated = isinstance(layer.absorption, SpectralTable) and layer.absorption != stock.absorption
     return dropped + ["its absorption table"] * tabulated
@@ -151,10 +153,10 @@ def typed_numbers(parameter: Parameter, given: Sequence[Any], strict: bool = Tru
     Unless `strict`, a bare number is accepted where only the default unit is likely, as in `300nm`
     to `3`.
     """
-    texts = [str(it) for it in given]
+    texts = [str(item) for item in given]
     values = [typed_number(parameter, text) for text in texts]
     bare = [text for text, value in zip(texts, values, strict=True) if value and not has_unit(text)]
-    converted = [it for it in texts if has_unit(it) and not _is_in_own_unit(parameter, it)]
+    converted = [text for text in texts if has_unit(text) and not _is_in_own_unit(parameter, text)]
     if converted and not strict:
         bare = [text for text in bare if not _is_nearer_as_given(parameter, text, converted[0])]
     if bare and converted:
@@ -193,7 +195,7 @@ def why_idle(device: Device, parameter: Parameter) -> str:
         return "the device gives G(x), which replaces the optics"
     if device.source.labels and parameter.location[2:3] == ("composition",):
         layer = device.layers[int(parameter.location[1])]
-        if layer.absorption_b is None and not any(isinstance(it, Mix) for _, it in layer):
+        if layer.absorption_b is None and not any(isinstance(item, Mix) for _, item in layer):
             return "the file's layer is pure A, so no values for pure B were read"
     return ""
 
@@ -219,8 +221,8 @@ def resolve(device: Device, names: list[str], named: Iterable[str] = ()) -> list
 
 def changed(device: Device, changes: Mapping[str, Any], catalog: Catalog | None = None) -> Device:
     """A validated copy of the device. Materials change first, and then numbers."""
-    named = {path: it for path, it in changes.items() if structure_location(device, path)}
-    numbers = {path: it for path, it in changes.items() if path not in named}
+    named = {path: change for path, change in changes.items() if structure_location(device, path)}
+    numbers = {path: change for path, change in changes.items() if path not in named}
     with located(device.name):
         device = restructured(device, named, catalog)
         values: dict[Location, Any] = {}
@@ -231,7 +233,7 @@ def changed(device: Device, changes: Mapping[str, Any], catalog: Catalog | None 
         values |= consequences(device, list(values))
         after = relabelled(device, substituted(device, values))
         data = after.model_dump(warnings=False, exclude={"source"})
-        touched = {it.path for it in found}
+        touched = {parameter.path for parameter in found}
         aliases = {
             name: replace(alias, lapsed=True) if touched.intersection(alias.conflicts) else alias
             for name, alias in device.source.aliases.items()

@@ -40,7 +40,9 @@ def device_from_data(
     if isinstance(data.get("layers"), list):
         data["layers"] = [_expanded_layer(layer, folder) for layer in data["layers"]]
     if isinstance(interfaces := data.get("interfaces"), dict):
-        data["interfaces"] = {name: _expanded_interface(it) for name, it in interfaces.items()}
+        data["interfaces"] = {
+            name: _expanded_interface(interface) for name, interface in interfaces.items()
+        }
     for side in ("front", "back"):
         if isinstance(data.get(side), dict):
             data[side] = _expanded_contact(data[side])
@@ -104,7 +106,9 @@ def _expanded_contact(contact: Mapping[str, Any]) -> dict[str, Any]:
 def _with_defects(owner: dict[str, Any]) -> dict[str, Any]:
     """A layer or interface with `defect_density` put into its only defect, or into a new one."""
     defects = owner.get("defects", [])
-    if not isinstance(defects, list | tuple) or not all(isinstance(it, dict) for it in defects):
+    if not isinstance(defects, list | tuple) or not all(
+        isinstance(defect, dict) for defect in defects
+    ):
         return owner
     defects = [_spelt_out(defect, DEFECT_SYMBOLS) for defect in defects]
     if "defect_density" in owner:

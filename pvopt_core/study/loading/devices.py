@@ -30,7 +30,9 @@ def locate(source: str | Path | None, content: str, folder: Path = Path()) -> Pa
     if source is None:
         return Path(plugins().default("preset", content).record.path)
     path = folder / source
-    presets = {it.name: it for it in plugins().records("preset") if it.content == content}
+    presets = {
+        record.name: record for record in plugins().records("preset") if record.content == content
+    }
     if not path.is_file() and str(source).lower() in presets:
         found: Path = plugins().find("preset", str(source)).path
         return found
@@ -100,19 +102,21 @@ def _read(path: Path) -> Device:
         return device
     data = read_toml(path)
     records = (path.with_name(f"{kind}.json") for kind in ("run", "fit") if path.name == BEST_FILE)
-    study = next((it for it in records if it.is_file()), None)
+    study = next((record for record in records if record.is_file()), None)
     with located(path):
         device = device_from_data({"name": path.stem} | data, path.parent, stored=bool(study))
     if study:  # it answers to the names that were varied
         source = _read(study).source
-        aliases = {name: it for name, it in source.aliases.items() if not it.conflicts}
+        aliases = {name: alias for name, alias in source.aliases.items() if not alias.conflicts}
         device = device.model_copy(update={"source": replace(source, aliases=aliases)})
     return device
 
 
 def _device_suffixes() -> str:
     formats = plugins().records("format")
-    return ", ".join([".toml", *(it.name for it in formats if it.content == "device")])
+    return ", ".join(
+        [".toml", *(file_format.name for file_format in formats if file_format.content == "device")]
+    )
 
 
 def save_device(device: DeviceLike, path: str | Path, *, overwrite: bool = False) -> None:
@@ -123,7 +127,7 @@ def save_device(device: DeviceLike, path: str | Path, *, overwrite: bool = False
         return write_text(path, device_toml(device), overwrite=overwrite)
     found = plugins().get("format", path.suffix)
     if found is None or found.writer is None:
-        writable = [it.name for it in plugins().records("format") if it.writer]
+        writable = [record.name for record in plugins().records("format") if record.writer]
         raise PvoptError(f"{path}: a device is written as {' or '.join(['.toml', *writable])}.")
     with located(path):
         refuse_features(device, found.features, f"the {found.name} format")

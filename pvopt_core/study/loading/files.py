@@ -79,13 +79,13 @@ def open_table(
 def _in_plugin_format(grid: "Grid") -> "Table | None":
     """The table of a plugin's file that a spreadsheet has saved again; None for any other."""
     start = grid.text(_MARKED_ROWS)
-    for it in plugins().records("format"):
-        if it.content == "table" and it.marker and it.marker in start:
+    for record in plugins().records("format"):
+        if record.content == "table" and record.marker and record.marker in start:
             with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder, f"cells{it.name}")
+                path = Path(folder, f"cells{record.name}")
                 path.write_text(grid.text(), "utf-8")
                 try:
-                    table = load_target(it.reader)(path)
+                    table = load_target(record.reader)(path)
                 except PvoptError as error:
                     raise PvoptError(str(error).replace(str(path), grid.name)) from None
             return None if table is None else replace(table, name=grid.name)
@@ -122,14 +122,18 @@ def _two_columns(
 ) -> tuple[Floats, Floats, str]:
     """The rising wavelengths [nm], the values, and which of `value_units` those are in."""
     table = table.without_summaries()
-    names = [it for it in table.columns if table.is_numeric(it) and (table.text(it) != "").any()]
+    names = [
+        column
+        for column in table.columns
+        if table.is_numeric(column) and (table.text(column) != "").any()
+    ]
     if len(names) != 2:
         listed = ", ".join(names[:20]) or "none"
         raise PvoptError(f"{table.name}: needs two columns of numbers, but has these: {listed}.")
     first = table.unit(names[0])
     if first and first_fitting(first, (*_AXES, *value_units)) in value_units:
         names.reverse()
-    given = [it.strip() for it in (units or "").partition(",")[::2]]
+    given = [part.strip() for part in (units or "").partition(",")[::2]]
     with located(table.name):
         x_unit, axis = _unit_of(table, names[0], given[0], _AXES)
         unit, fitting = _unit_of(table, names[1], given[1], value_units)
@@ -164,7 +168,9 @@ def _as_lines(wavelength: Floats, density: Floats, per: str) -> tuple[Floats, Fl
     widths = np.diff(wavelength)
     pieces = np.ceil(widths / max(2.0, widths.sum() / 1e4)).astype(int).clip(1)
     places = np.interp(np.arange(pieces.sum() + 1), np.r_[0, pieces.cumsum()], range(len(density)))
-    fine, density = (np.interp(places, range(len(it)), it) for it in (wavelength, density))
+    fine, density = (
+        np.interp(places, range(len(column)), column) for column in (wavelength, density)
+    )
     return fine, density * bin_widths(fine if per == "nm" else HC / fine)
 
 

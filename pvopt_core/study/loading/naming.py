@@ -48,7 +48,7 @@ def relabelled(before: Device, after: Device) -> Device:
         name = mention.sub(lambda match: by_lower[match[0].lower()], name)
         if mention.search(description):
             description = "Derived from another cell by a change of materials."
-    taken, layers = {it.name for it in after.layers if not it.shown_as}, []
+    taken, layers = {layer.name for layer in after.layers if not layer.shown_as}, []
     for number, layer in enumerate(after.layers, 1):
         if layer.shown_as in taken:
             layer = layer.model_copy(update={"shown_as": f"{layer.material} (layer {number})"})

@@ -65,7 +65,7 @@ class Expression:
     @property
     def names(self) -> list[str]:
         """The columns that it uses."""
-        return list(dict.fromkeys(it.name for it in self.steps if isinstance(it, Column)))
+        return list(dict.fromkeys(step.name for step in self.steps if isinstance(step, Column)))
 
     @property
     def is_sum(self) -> bool:

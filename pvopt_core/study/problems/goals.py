@@ -35,8 +35,12 @@ class Goals:
         self._problem, self.paths = problem, Paths(self.device) if self.device else None
         self._check_dimensions()
         self._check_variables()
-        swapped = (structure_location(self.device, it) for it in problem.vary if self.device)
-        numeric = [name for name, it in problem.vary.items() if not isinstance(it.extremes[0], str)]
+        swapped = (structure_location(self.device, name) for name in problem.vary if self.device)
+        numeric = [
+            name
+            for name, dimension in problem.vary.items()
+            if not isinstance(dimension.extremes[0], str)
+        ]
         self._scope = Scope(
             self.device,
             self.paths,
@@ -50,16 +54,18 @@ class Goals:
         self.nominal = {name: self._nominal(name) for name in tolerances}
         self.total_thickness = self._scope.known(TOTAL_THICKNESS)
         self.outputs = self._scope.outputs = list[str]()
-        aims = {str(it): it for it in (*problem.maximize, *problem.minimize)}
+        aims = {str(aim): aim for aim in (*problem.maximize, *problem.minimize)}
         self.signs = np.array(list(problem.objectives.values()))
         self.objectives = [
-            self._goal(parse_expression, "objective", aims.get(it, it)) for it in problem.objectives
+            self._goal(parse_expression, "objective", aims.get(objective, objective))
+            for objective in problem.objectives
         ]
         self.constraints = [
-            self._goal(parse_inequality, "constraint", it) for it in problem.constraints
+            self._goal(parse_inequality, "constraint", constraint)
+            for constraint in problem.constraints
         ]
         goals = [*self.objectives, *self.constraints]
-        self.functions = [it for it in goals if isinstance(it, Function)]
+        self.functions = [goal for goal in goals if isinstance(goal, Function)]
         self.layout = ScoreLayout(len(self.objectives), len(self.constraints))
         self._check_usage()
 
@@ -151,7 +157,9 @@ class Goals:
             expression = parse(aim, self._scope)
             if not expression.names:
                 raise PvoptError("depends on nothing that varies.")
-            self._check_lengths(aim, [it for it in expression.names if it not in self.outputs])
+            self._check_lengths(
+                aim, [name for name in expression.names if name not in self.outputs]
+            )
         return expression
 
     def _check_lengths(self, text: str, names: Iterable[str]) -> None:
@@ -197,7 +205,12 @@ class Goals:
         if self.functions:  # they may use any variable
             return
         expressions = [*self.ties.values(), *self.objectives, *self.constraints]
-        used = {name for it in expressions if isinstance(it, Expression) for name in it.names}
+        used = {
+            name
+            for expression in expressions
+            if isinstance(expression, Expression)
+            for name in expression.names
+        }
         for name in self._problem.variables:
             if name not in used:
                 raise PvoptError(f'variable "{name}": no tie, objective or constraint uses it.')

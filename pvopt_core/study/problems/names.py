@@ -34,8 +34,10 @@ class Scope:
         if name in self.columns or name in self.variables:
             return Expression.column(name)
         if self.device and name.lower() == TOTAL_THICKNESS:
-            layers = [self.known(f"{it.name}.thickness") for it in self.device.layers]
-            return reduce(lambda total, it: total.combined("+", it), filter(None, layers))
+            layers = [self.known(f"{layer.name}.thickness") for layer in self.device.layers]
+            return reduce(
+                lambda total, thickness: total.combined("+", thickness), filter(None, layers)
+            )
         return self._parameter(self.paths, name) if self.paths and name in self.paths else None
 
     def unknown(self, name: str) -> Expression:

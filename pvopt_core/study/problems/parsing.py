@@ -54,7 +54,7 @@ def parse_inequality(text: str, names: Names) -> Expression:
     tree, operands = _parse(text, names)
     if not isinstance(tree, ast.Compare):
         raise PvoptError("needs one <= or >=.")
-    sides = [_expression(it, operands) for it in (tree.left, *tree.comparators)]
+    sides = [_expression(side, operands) for side in (tree.left, *tree.comparators)]
     excesses = [
         left.combined("-", right) if type(sign) in (ast.Lt, ast.LtE) else right.combined("-", left)
         for sign, (left, right) in zip(tree.ops, pairwise(sides), strict=True)
@@ -108,7 +108,9 @@ def _tokens(text: str, names: Names) -> Iterator[str | Expression]:
 
 def _operand(text: str, place: int, names: Names) -> tuple[str | Expression, int] | None:
     """A name, a number or a function at this place, and where it ends."""
-    ends = [it.start() for it in islice(_BREAK.finditer(text, place + 1), _MOST_BREAKS_IN_NAME)]
+    ends = [
+        match.start() for match in islice(_BREAK.finditer(text, place + 1), _MOST_BREAKS_IN_NAME)
+    ]
     for end in reversed(ends):
         if named := names.known(text[place:end].rstrip()):
             return named, end

@@ -34,7 +34,7 @@ class Problem(Statement):
         if not self.dimensions:
             raise ValueError("nothing varies. List parameters under [vary]")
         highest, lowest = (
-            {str(it).lower() for it in aims} for aims in (self.maximize, self.minimize)
+            {str(aim).lower() for aim in aims} for aims in (self.maximize, self.minimize)
         )
         if both := sorted(highest & lowest):
             raise ValueError(f'"{both[0]}" cannot be both maximised and minimised')
@@ -132,7 +132,7 @@ def _fit_to_device(data: dict[str, Any], fixed: dict[str, Any], folder: Path) ->
                     table[path] = keys = typed_bounds(paths[path], keys)
                     listed = [
                         *np.ravel(keys.get("choices", ())),
-                        *(keys.get(it, 0) for it in ("min", "max")),
+                        *(keys.get(key, 0) for key in ("min", "max")),
                     ]
                     refuse_slip_values(device, paths[path], paths[path].native(np.array(listed)))
     catalog = data["catalog"] = dict(_as_table(data.get("catalog", {}), "catalog"))
@@ -140,7 +140,9 @@ def _fit_to_device(data: dict[str, Any], fixed: dict[str, Any], folder: Path) ->
         if structure_location(device, path) and path not in catalog:
             with located(f'vary "{path}"'):
                 names = keys.choices if isinstance(keys, Choice) else Choice.parse(keys).choices
-                catalog[path] = {str(it): look_up(device, path, str(it), folder) for it in names}
+                catalog[path] = {
+                    str(name): look_up(device, path, str(name), folder) for name in names
+                }
     varied = {paths[path].location for path in (*data["vary"], *data["tie"]) if path in paths}
     for path in under_swap(device, fixed, data["vary"]):
         if paths[path].location not in varied:
@@ -151,7 +153,11 @@ def _problem_of(domain: Domain) -> dict[str, Any]:
     aim = "pce" if "pce" in domain.outputs or not domain.outputs else domain.outputs[0]
     problem = {"name": "surrogate", "device": domain.device, "maximize": aim}
     return problem | {
-        "vary": {name: it for name, it in domain.vary.items() if name not in domain.variables},
+        "vary": {
+            name: dimension
+            for name, dimension in domain.vary.items()
+            if name not in domain.variables
+        },
         "variables": {name: domain.vary[name] for name in domain.variables},
         "tie": domain.tie or {},
     }
@@ -171,7 +177,9 @@ def _flat(table: Any, place: str, leaf_keys: Any = frozenset()) -> dict[str, Any
         nested = (
             isinstance(value, Mapping) and value and not leaf_keys & {str(k).lower() for k in value}
         )
-        if nested and (not leaf_keys or all(isinstance(it, Mapping) for it in value.values())):
+        if nested and (
+            not leaf_keys or all(isinstance(each_value, Mapping) for each_value in value.values())
+        ):
             pending[:0] = [(f"{path}.{key}", item) for key, item in value.items()]
         else:
             flat[path] = value

@@ -31,7 +31,9 @@ class Scorer:
         self._all_goals = [*goals.objectives, *goals.constraints]
         self._labels = [*problem.objectives, *map(str, problem.constraints)]
         # A tolerance applies to the column that already varies its parameter, or to a new one.
-        self._spread = {next(iter(it.names), name): name for name, it in goals.nominal.items()}
+        self._spread = {
+            next(iter(nominal.names), name): name for name, nominal in goals.nominal.items()
+        }
         columns = dict.fromkeys([*problem.vary, *problem.tie, *self._spread])
         names = [name for name in columns if name not in problem.variables]
         self.bench = bench_for(simulator, problem.device, names, problem.catalog, problem.tie)
@@ -117,14 +119,21 @@ class Scorer:
     def _slopes(self, designs: Columns, found: Results) -> Columns:
         """The derivative along each axis of every column and output that a goal uses."""
         slopes = self.goals.slopes(designs)
-        used = {name for it in self._all_goals if isinstance(it, Expression) for name in it.names}
+        used = {
+            name
+            for all_goal in self._all_goals
+            if isinstance(all_goal, Expression)
+            for name in all_goal.names
+        }
         for name in used - slopes.keys():
             # Summed term by term: a matrix product would round differently for each batch size.
             by_parameter = np.nan_to_num(found[self._spellings.get(name, name)][:, 1:]).T
             terms = zip(by_parameter, self.bench.numeric, strict=True)
             zero = np.zeros((len(found), len(self.goals.dimensions)))
             with np.errstate(invalid="ignore"):
-                slopes[name] = sum((it[:, None] * slopes[column] for it, column in terms), zero)
+                slopes[name] = sum(
+                    (derivative[:, None] * slopes[column] for derivative, column in terms), zero
+                )
         return slopes
 
     def _check_model(self, bench: EmulatedBench) -> None:
@@ -132,7 +141,12 @@ class Scorer:
             bench.check_inside(name, dimension.extremes)
         if tied := sorted(self._spread.keys() & (bench.domain.tie or {}).keys()):
             raise PvoptError(f'the model cannot follow a tolerance on the tied "{tied[0]}".')
-        used = {name for it in self._all_goals if isinstance(it, Expression) for name in it.names}
+        used = {
+            name
+            for all_goal in self._all_goals
+            if isinstance(all_goal, Expression)
+            for name in all_goal.names
+        }
         if missing := sorted(used & set(FIGURES) - set(bench.domain.outputs)):
             raise PvoptError(f"the model does not predict {missing[0]}.")
 
@@ -144,14 +158,18 @@ class Scorer:
             results = self._sample_outputs(middle)
             typical = self._known(middle, results)
             called = dict(enumerate(self._goal_values(middle, results)))
-        typical |= {name: np.array([it]) for name, it in _TYPICAL_FIGURES.items()}
+        typical |= {
+            name: np.array([typical_figure]) for name, typical_figure in _TYPICAL_FIGURES.items()
+        }
         sizes = np.zeros(len(self._all_goals))
         for index, goal in enumerate(self._all_goals):
             if isinstance(goal, Function):
                 sizes[index] = np.abs(called[index]).item()
             else:
                 terms = goal.derivatives(typical).items()
-                sizes[index] = sum(np.abs(it * typical[name]).item() for name, it in terms)
+                sizes[index] = sum(
+                    np.abs(derivative * typical[name]).item() for name, derivative in terms
+                )
         return np.where(np.isfinite(sizes) & (sizes > 0), sizes, 1.0)
 
     def _sample_outputs(self, design: Columns) -> Results:
@@ -163,7 +181,9 @@ class Scorer:
                 raise PvoptError(f'"{both[0]}" is a variable and an output. Rename the variable.')
         if self.has_gradients:
             outputs = self.bench.run(design, "gradients").outputs
-            self.has_gradients = all(outputs[it].ndim == 2 for it in self._spellings.values())
+            self.has_gradients = all(
+                outputs[spelling].ndim == 2 for spelling in self._spellings.values()
+            )
         return results
 
     def _nominal(self, designs: Columns) -> Columns:
@@ -179,7 +199,9 @@ class Scorer:
         nominal = {name: np.repeat(column, cells) for name, column in designs.items()}
         signs = [*self.goals.signs, *np.ones(len(self.goals.constraints))]
         goals = zip(self._all_goals, self._goal_values(nominal, results), signs, strict=True)
-        values = [self._statistic(it, each.reshape(-1, cells)[:, 1:], s) for it, each, s in goals]
+        values = [
+            self._statistic(goal, each.reshape(-1, cells)[:, 1:], s) for goal, each, s in goals
+        ]
         errors, warnings = (
             {
                 cell // cells: "within its tolerances: " * bool(cell % cells) + why
@@ -196,9 +218,12 @@ class Scorer:
         samples, count = self.robust.samples, len(next(iter(designs.values())))
         quantiles = [NormalDist().inv_cdf((rank + 0.5) / samples) for rank in range(samples)]
         shuffle = np.random.default_rng(0)
-        cells = {name: np.repeat(it, 1 + samples) for name, it in self._nominal(designs).items()}
+        cells = {
+            name: np.repeat(column, 1 + samples) for name, column in self._nominal(designs).items()
+        }
         deviations = {
-            it: np.tile([0.0, *shuffle.permutation(quantiles)], count) for it in self._spread
+            column: np.tile([0.0, *shuffle.permutation(quantiles)], count)
+            for column in self._spread
         }
         # A tie comes after the columns that it follows, and scatters with them.
         for column in cells:

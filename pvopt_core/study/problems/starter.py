@@ -85,7 +85,9 @@ def _suggested_ranges(device: Device, absorber: str) -> Iterator[str]:
     for name in names:
         if name in paths and (value := paths[name].value):
             factor, log = (2, "") if name.endswith("thickness") else (10, ", log = true")
-            low, high = (toml_number(float(f"{it:.3g}")) for it in (value / factor, value * factor))
+            low, high = (
+                toml_number(float(f"{number:.3g}")) for number in (value / factor, value * factor)
+            )
             yield f"{toml_key(name)} = {{ min = {low}, max = {high}{log} }}  # {paths[name].unit}"
 
 
@@ -105,9 +107,11 @@ def init(
         refuse_overwrite(path, overwrite)
     cell = substituted(cell, all_anchors(cell))  # so that tables follow edits of the file too
     thick = [
-        it for it in cell.layers if it.thickness >= 0.25 * max(it.thickness for it in cell.layers)
+        layer
+        for layer in cell.layers
+        if layer.thickness >= 0.25 * max(each_layer.thickness for each_layer in cell.layers)
     ]
-    absorber = min(thick, key=lambda it: value_at(it.band_gap, 0.5, it.composition)).name
+    absorber = min(thick, key=lambda layer: value_at(layer.band_gap, 0.5, layer.composition)).name
     problem = _PROBLEM.format(
         version=FORMAT,
         vary="\n".join(_suggested_ranges(cell, absorber)),

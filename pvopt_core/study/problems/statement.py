@@ -19,16 +19,16 @@ MAX_DIMENSIONS = 500
 def _as_aims(value: Any, info: ValidationInfo) -> Any:
     items = value if isinstance(value, list | tuple) else [value]
     return [
-        Function.of(it, f"{info.field_name}_{number}")
-        if callable(it) and not isinstance(it, Function)
-        else it
-        for number, it in enumerate(items, 1)
+        Function.of(item, f"{info.field_name}_{number}")
+        if callable(item) and not isinstance(item, Function)
+        else item
+        for number, item in enumerate(items, 1)
     ]
 
 
 Aim = Annotated[
     Annotated[str, Tag("<text>")] | Annotated[Function, Tag("<function>")],
-    Discriminator(lambda it: "<function>" if isinstance(it, Function | dict) else "<text>"),
+    Discriminator(lambda aim: "<function>" if isinstance(aim, Function | dict) else "<text>"),
 ]
 Aims = Annotated[tuple[Aim, ...], BeforeValidator(_as_aims), Field(max_length=100)]
 
@@ -86,7 +86,7 @@ class Statement(Frozen):
     @property
     def objectives(self) -> dict[str, float]:
         """Each objective, with the sign that turns it into a loss."""
-        signs = {str(it): -1.0 for it in self.maximize} | {str(it): 1.0 for it in self.minimize}
+        signs = {str(aim): -1.0 for aim in self.maximize} | {str(aim): 1.0 for aim in self.minimize}
         return signs or {"pce": -1.0}
 
     @property

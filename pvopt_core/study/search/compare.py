@@ -96,11 +96,13 @@ class Comparison:
             "cost_saved": 100 * (1 - mean_needed / budget),
             "mean_best": float(finals.mean()) if len(finals) else np.nan,
             "std_best": float(finals.std(ddof=1)) if len(finals) > 1 else np.nan,
-            "mean_seconds": float(np.mean([it.seconds for it in outcomes])),
+            "mean_seconds": float(np.mean([outcome.seconds for outcome in outcomes])),
             "gradient_evaluations": float(
-                np.mean([it.gradient_evaluations for it in self.runs[name]])
+                np.mean([run.gradient_evaluations for run in self.runs[name]])
             ),
-            "training_evaluations": float(np.mean([it.training_evaluations for it in outcomes])),
+            "training_evaluations": float(
+                np.mean([outcome.training_evaluations for outcome in outcomes])
+            ),
         }
 
     def summary(self) -> dict[str, Any]:
@@ -195,7 +197,7 @@ def _store(run: Run, folder: Path) -> None:
 def default_optimizers() -> list[str]:
     """The default optimiser, and the others of its plugin."""
     plugin = plugins().default("optimizer").plugin
-    return [it.record.name for it in plugins().entries("optimizer") if it.plugin == plugin]
+    return [entry.record.name for entry in plugins().entries("optimizer") if entry.plugin == plugin]
 
 
 def compare(
@@ -228,14 +230,15 @@ def compare(
         )
     optimizers = default_optimizers() if optimizers is None else optimizers
     if isinstance(optimizers, Mapping):
-        made = {label: create("optimizer", it) for label, it in optimizers.items()}
+        made = {label: create("optimizer", optimizer) for label, optimizer in optimizers.items()}
     else:
-        objects = [create("optimizer", it) for it in optimizers]
-        made = {describe("optimizer", it)["name"]: it for it in objects}
+        objects = [create("optimizer", optimizer) for optimizer in optimizers]
+        made = {describe("optimizer", optimizer)["name"]: optimizer for optimizer in objects}
     if not made or len(made) < len(optimizers):
         raise PvoptError("give at least one optimizer, and each only once.")
     described = {
-        label: run_record(scorer, it, budget, seed)["optimizer"] for label, it in made.items()
+        label: run_record(scorer, optimizer, budget, seed)["optimizer"]
+        for label, optimizer in made.items()
     }
     settings = {
         "repeats": repeats,
@@ -253,7 +256,7 @@ def compare(
     ):
         folders = _run_folders(folder, read_json(folder / "compare.json"))
         pending = [key for key, path in folders.items() if not (path / RESULT_FILE).is_file()]
-        tasks = ((scorer.problem, simulator, made[name], budget, it) for name, it in pending)
+        tasks = ((scorer.problem, simulator, made[name], budget, seed) for name, seed in pending)
         if optimum is None and pending:
             optimize(
                 scorer.problem,

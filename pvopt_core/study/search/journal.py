@@ -35,7 +35,7 @@ class Entry:
             "scores": self.scores.values.tolist(),
             "errors": self.scores.errors,
             "warnings": self.scores.warnings,
-            "outputs": {name: it.tolist() for name, it in self.scores.outputs.items()},
+            "outputs": {name: output.tolist() for name, output in self.scores.outputs.items()},
         }
         return to_json(content, inf_nan_mode="null") + b"\n"
 

@@ -36,10 +36,14 @@ class StudyObjective:
         self.n_objectives, self.n_constraints = len(goals.objectives), len(goals.constraints)
         self.has_gradients = scorer.has_gradients
         self.start = np.array(
-            [it.coordinate(goals.start(name)) for name, it in goals.dimensions.items()]
+            [
+                dimension.coordinate(goals.start(name))
+                for name, dimension in goals.dimensions.items()
+            ]
         )
         self.choices = tuple(
-            len(it.choices) if isinstance(it, Choice) else 0 for it in goals.dimensions.values()
+            len(dimension.choices) if isinstance(dimension, Choice) else 0
+            for dimension in goals.dimensions.values()
         )
         self.evaluations = self.rehearsals = 0
         self.journal = journal or Journal()
@@ -65,7 +69,7 @@ class StudyObjective:
         if not self.has_gradients:
             raise PvoptError("this simulator and problem give no gradients.")
         scores = self._scores(points, gradients=True)
-        slopes = self._layout.derivatives(np.where(np.c_[scores.sound()], scores.values, 0.0))
+        slopes = self._layout.derivatives(np.where(np.c_[scores.usable()], scores.values, 0.0))
         slopes = np.nan_to_num(slopes, posinf=0.0, neginf=0.0)
         slopes[:, : self.n_objectives] *= self._scorer.goals.signs[:, None]
         return self._losses(scores), slopes
@@ -75,7 +79,7 @@ class StudyObjective:
 
     def rehearse_objectives(self, points: Floats) -> Floats:
         scores = self._rehearsed(self._scorer.score, points, self._scorer.chunk_size)
-        return self._layout.objectives(np.where(np.c_[scores.sound()], scores.values, np.nan))
+        return self._layout.objectives(np.where(np.c_[scores.usable()], scores.values, np.nan))
 
     def _rehearsed(
         self, compute: Callable[[Floats], Results], points: Floats, chunk_size: int
@@ -84,7 +88,7 @@ class StudyObjective:
         self.rehearsals += len(points)
         pieces = self._cluster.split(0, len(points), chunk_size)
         cluster = self._cluster.for_pieces(len(pieces))
-        return Results.joined(list(cluster.map(compute, ((points[it],) for it in pieces))))
+        return Results.joined(list(cluster.map(compute, ((points[piece],) for piece in pieces))))
 
     def _in_cube(self, points: Floats) -> Floats:
         points = np.atleast_2d(np.asarray(points, float))
@@ -129,7 +133,7 @@ class StudyObjective:
         return entry.scores
 
     def _losses(self, results: Results) -> Losses:
-        scores = np.where(np.c_[results.sound()], results.values, np.nan)
+        scores = np.where(np.c_[results.usable()], results.values, np.nan)
         values = self._layout.objectives(scores) * self._scorer.goals.signs
         violations = self._layout.violations(scores).copy()
         failed = np.isnan(values).any(axis=1)

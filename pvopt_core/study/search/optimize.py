@@ -97,8 +97,8 @@ def _reopen(folder: Path, scorer: Scorer) -> Run:
     slow = traits(scorer.bench.simulator).starts_programs
     if run.outcome is None and not slow and not all(entry.judged for entry in run.entries):
         entries = (
-            Entry(it.points, scorer.score(it.points, it.scores.values.shape[1] > width))
-            for it in run.entries
+            Entry(entry.points, scorer.score(entry.points, entry.scores.values.shape[1] > width))
+            for entry in run.entries
         )
         write_journal(folder / JOURNAL_FILE, entries)
     return run
@@ -112,7 +112,7 @@ def _check_functions(run: Run, scorer: Scorer) -> None:
         stored = run.entries[0].scores
         again = scorer.score(run.entries[0].points)
     else:
-        stored = Results.joined([it.scores for it in run.entries])
+        stored = Results.joined([entry.scores for entry in run.entries])
         results = replace(stored, values=stored.values[:, : len(FIGURES)].copy())
         again = scorer.reduce(scorer.goals.designs(run.points), results)
     if not np.allclose(again.values, stored.values, rtol=1e-6, atol=1e-9, equal_nan=True):

@@ -39,9 +39,9 @@ def load_run(folder: str | Path) -> Run:
 
 
 def _outcome(result: Record) -> Outcome:
-    known = {it.name: result[it.name] for it in fields(Outcome) if it.name in result}
+    known = {field.name: result[field.name] for field in fields(Outcome) if field.name in result}
     figures: dict[str, Any] = {
-        key: Figures.from_dict(it) for key, it in known.items() if isinstance(it, dict)
+        key: Figures.from_dict(value) for key, value in known.items() if isinstance(value, dict)
     }
     return Outcome(**known | figures)
 
@@ -67,7 +67,7 @@ def _result_mismatch(run: Run, result: Record) -> str:
         best = run.best.design | run.best.objectives
         wanted = stored["design"] | stored["objectives"]
         same = best.keys() == wanted.keys() and all(
-            it == wanted[name] if isinstance(it, str) else math.isclose(it, wanted[name])
-            for name, it in best.items()
+            value == wanted[name] if isinstance(value, str) else math.isclose(value, wanted[name])
+            for name, value in best.items()
         )
     return "" if same else f"run.json and {JOURNAL_FILE} no longer give the best design it found"

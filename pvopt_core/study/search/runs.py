@@ -56,8 +56,11 @@ class Outcome:
 
     def to_dict(self) -> dict[str, Any]:
         """As plain data."""
-        values = {it.name: getattr(self, it.name) for it in fields(self)}
-        return {key: it.to_dict() if isinstance(it, Figures) else it for key, it in values.items()}
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {
+            key: value.to_dict() if isinstance(value, Figures) else value
+            for key, value in values.items()
+        }
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,13 +84,15 @@ class Run:
     def points(self) -> Floats:
         """Every trial in the unit cube."""
         return np.concatenate(
-            [np.empty((0, len(self.problem.dimensions))), *(it.points for it in self.entries)]
+            [np.empty((0, len(self.problem.dimensions))), *(entry.points for entry in self.entries)]
         )
 
     @cached_property
     def _scores(self) -> Results:
         width = self.goals.layout.width()
-        parts = (replace(it.scores, values=it.scores.values[:, :width]) for it in self.entries)
+        parts = (
+            replace(entry.scores, values=entry.scores.values[:, :width]) for entry in self.entries
+        )
         return Results.joined([Results(np.empty((0, width))), *parts])
 
     @cached_property
@@ -122,7 +127,9 @@ class Run:
     def gradient_evaluations(self) -> int:
         """The trials that also computed gradients."""
         width = self._scores.values.shape[1]
-        return sum(len(it.points) for it in self.entries if it.scores.values.shape[1] > width)
+        return sum(
+            len(entry.points) for entry in self.entries if entry.scores.values.shape[1] > width
+        )
 
     def _objectives(self, scores: Results) -> Floats:
         return self.goals.layout.objectives(scores.values)
@@ -132,7 +139,7 @@ class Run:
         objectives = self._objectives(scores)
         violations = self.goals.layout.violations(scores.values)
         allowed = (violations <= _FEASIBLE).all(axis=1) & ~np.isnan(objectives).any(axis=1)
-        return np.where(np.c_[allowed & scores.sound()], objectives * self.goals.signs, np.inf)
+        return np.where(np.c_[allowed & scores.usable()], objectives * self.goals.signs, np.inf)
 
     @cached_property
     def _losses(self) -> Floats:
@@ -144,7 +151,7 @@ class Run:
         violations = self.goals.layout.violations(self._scores.values)
         losses = self._objectives(self._scores) * self.goals.signs
         excess = np.maximum(violations - _FEASIBLE, 0).sum(axis=1)
-        order = np.lexsort([*losses.T[::-1], excess, ~self._scores.sound()])
+        order = np.lexsort([*losses.T[::-1], excess, ~self._scores.usable()])
         return order[~np.isnan(losses[order, 0])]
 
     @property
@@ -167,7 +174,10 @@ class Run:
         if not self.found:
             raise PvoptError(self._why_nothing_is_usable())
         row = int(np.lexsort(self._losses.T[::-1])[0])
-        design = {name: it[0].item() for name, it in self.goals.designs(self.points[[row]]).items()}
+        design = {
+            name: design[0].item()
+            for name, design in self.goals.designs(self.points[[row]]).items()
+        }
         scores = self._objectives(self._trusted)[row].tolist()
         objectives = dict(zip(self.problem.objectives, scores, strict=True))
         trial = {"number": row + 1, "design": design, "objectives": objectives}
@@ -180,8 +190,8 @@ class Run:
         listed = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
         first = [*scores.errors.values(), *scores.warnings.values()][:1]
         which = "trials" if self.confirmed is None else "predictions that were simulated"
-        why = "".join(f" The first: {it}." for it in first)
-        violations = self.goals.layout.violations(scores.values)[scores.sound()]
+        why = "".join(f" The first: {reason}." for reason in first)
+        violations = self.goals.layout.violations(scores.values)[scores.usable()]
         for rule, column in zip(self.problem.constraints, violations.T, strict=True):
             if len(column) and not (column <= _FEASIBLE).any():
                 why += f' None meets "{rule}".'
@@ -190,7 +200,7 @@ class Run:
     @cached_property
     def best_device(self) -> Device | None:
         """The best design as a device; None for a model of a bare table."""
-        design = {it: self.best.design[it] for it in (*self.problem.vary, *self.problem.tie)}
+        design = {name: self.best.design[name] for name in (*self.problem.vary, *self.problem.tie)}
         return self.problem.device and changed(self.problem.device, design, self.problem.catalog)
 
     @property

@@ -69,7 +69,11 @@ class Bench:
         self.numeric = [name for name in names if name not in self.named]
         self._variants: dict[tuple[Any, ...], _Variant] = {}
         found = [] if self.named else resolve(device, self.numeric)
-        unset = {name for name, it in zip(self.numeric, found, strict=False) if it.value is None}
+        unset = {
+            name
+            for name, parameter in zip(self.numeric, found, strict=False)
+            if parameter.value is None
+        }
         self._optional = [name for name in self.numeric if self.named or name in unset]
         self._require_features(device, tuple(found))
         if not self.named:
@@ -113,7 +117,7 @@ class Bench:
         for rows, batch, variant in valid:
             declared = self._declared if method == "simulate" else ()
             results = checked(self.simulator, compute(batch), (len(rows), *shape), declared)
-            self._judge(batch, results)
+            self._mark_impossible(batch, results)
             if method == "gradients":
                 _to_given_units(results, variant, designs, rows)
             parts.append((rows, results))
@@ -147,7 +151,7 @@ class Bench:
         """What the base device's PCE refers to [mW/cm²], if the simulator says."""
         return self.engine().incident_power
 
-    def _judge(self, batch: Batch, results: Results) -> None:
+    def _mark_impossible(self, batch: Batch, results: Results) -> None:
         """Add the power that PCE refers to, and mark the impossible designs."""
         if "incident_power" not in results.outputs:
             if self._base_power is None:
@@ -162,7 +166,8 @@ class Bench:
 
     def refuse_unsearchable(self) -> None:
         """Refuse a search over a parameter that the simulated light does not follow."""
-        for name, reason in self.unsearchable().items():
+        if reasons := self.unsearchable():
+            name, reason = next(iter(reasons.items()))
             raise PvoptError(f'"{name}" cannot be searched over: {reason}.')
 
     def unsearchable(self) -> dict[str, str]:
@@ -213,7 +218,7 @@ class Bench:
 
     def _variant(self, key: tuple[Any, ...]) -> _Variant:
         if key not in self._variants:
-            chosen = {name: it for name, it in zip(self.named, key, strict=False) if it}
+            chosen = {name: choice for name, choice in zip(self.named, key, strict=False) if choice}
             device = restructured(self.device, chosen, self.catalog) if chosen else self.device
             empty = dict(zip(self._optional, key[len(self.named) :], strict=True))
             names = [name for name in self.numeric if not empty.get(name)]
@@ -229,17 +234,23 @@ class Bench:
     @staticmethod
     def _batch(variant: _Variant, designs: Columns, rows: Any) -> Batch:
         values = np.empty((len(rows), len(variant.names)))
-        for column, (name, it) in enumerate(zip(variant.names, variant.parameters, strict=True)):
-            values[:, column] = it.native(designs[name][rows])
+        for column, (name, parameter) in enumerate(
+            zip(variant.names, variant.parameters, strict=True)
+        ):
+            values[:, column] = parameter.native(designs[name][rows])
         if (empty := np.isnan(values)).any():
-            values = np.where(empty, [it.value or 0.0 for it in variant.parameters], values)
+            values = np.where(
+                empty, [parameter.value or 0.0 for parameter in variant.parameters], values
+            )
         return Batch(variant.device, variant.parameters, values)
 
 
 def _to_given_units(results: Results, variant: _Variant, designs: Columns, rows: Any) -> None:
     """Turn derivatives by a parameter's own unit into those by the unit of its alias."""
-    for column, (name, it) in enumerate(zip(variant.names, variant.parameters, strict=True), 1):
-        slope = it.slope(designs[name][rows])
+    for column, (name, parameter) in enumerate(
+        zip(variant.names, variant.parameters, strict=True), 1
+    ):
+        slope = parameter.slope(designs[name][rows])
         for output in results.named().values():
             if output.ndim == 2:
                 output[:, column] *= slope

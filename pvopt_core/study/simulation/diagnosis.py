@@ -53,14 +53,14 @@ def _resistances(device: Device, pce: float, simulator: Any) -> Iterator[str]:
 
 
 def _thicknesses_in_nm(device: Device, pce: float, simulator: Any) -> Iterator[str]:
-    thick = {index: it for index, it in enumerate(device.layers) if it.thickness >= _THICK}
+    thick = {index: layer for index, layer in enumerate(device.layers) if layer.thickness >= _THICK}
     if thick and device.light.generation is None:
         in_nm: dict[Location, float] = {
-            ("layers", index, "thickness"): it.thickness / 1e3 for index, it in thick.items()
+            ("layers", index, "thickness"): value.thickness / 1e3 for index, value in thick.items()
         }
         thin = simulate(substituted(device, in_nm), simulator=simulator).pce
         if thin > max(_RECOVERY * pce, 1.0):
-            listed = ", ".join(f"{it.label} {it.thickness:g} µm" for it in thick.values())
+            listed = ", ".join(f"{value.label} {value.thickness:g} µm" for value in thick.values())
             yield f"its layers are thick ({listed}). If nm were meant, PCE would be {thin:.3g} %"
 
 
@@ -99,7 +99,11 @@ def _blocking(device: Device, simulator: Any) -> Iterator[str]:
     ]
     drop, boundary, carrier = max(drops)
     labels = [layer.label for layer in device.layers]
-    beside = [it for it in reversed_junctions if it[0] <= boundary <= it[1] + 1]
+    beside = [
+        reversed_junction
+        for reversed_junction in reversed_junctions
+        if reversed_junction[0] <= boundary <= reversed_junction[1] + 1
+    ]
     for front, back in beside or (reversed_junctions if drop < _LEAST_DROP else []):
         types = "p/n" if electrons_to_front else "n/p"
         yield (
@@ -118,7 +122,7 @@ def _electrons_leave_by_front(
     doping = np.array([net_doping(layer) for layer in device.layers])
     types = np.sign(doping) * (np.abs(doping) >= DOPED)
     front, back = (
-        next((it for it in side if it), types[absorber])
+        next((item for item in side if item), types[absorber])
         for side in (types[:absorber][::-1], types[absorber + 1 :])
     )
     if front == back != types[absorber] != 0:  # n-p-n or p-n-p: the lit junction is the cell's

@@ -44,7 +44,7 @@ def outside(name: str, trained: Mapping[str, Any], values: Any) -> dict[int, str
 
 def _physics(device: Device, free: dict[Location, Any]) -> Any:
     """A device as plain data, without labels and with fixed values for the `free` parameters."""
-    same = all_anchors(device) | {it.location: None for it in labels(device)} | free
+    same = all_anchors(device) | {label.location: None for label in labels(device)} | free
     return substituted(device, same).model_dump(warnings=False, exclude={"name", "source"})
 
 
@@ -100,8 +100,10 @@ class EmulatedBench(Bench):
                 for name in (*self.domain.vary, *own_ties)
                 if name in theirs
             }
-            same_layers = [it.name for it in device.layers] == [it.name for it in own.layers]
-            held = {it.location for it in known.values()} >= free.keys()
+            same_layers = [layer.name for layer in device.layers] == [
+                layer.name for layer in own.layers
+            ]
+            held = {parameter.location for parameter in known.values()} >= free.keys()
             if not (same_layers and held) or _physics(device, free) != _physics(own, free):
                 raise PvoptError(
                     f'the model was trained on "{own.name}", and this device differs from it '
@@ -111,8 +113,8 @@ class EmulatedBench(Bench):
     def check_inside(self, name: str, values: Sequence[Any]) -> None:
         """Refuse values of an input that lie outside the training range."""
         trained = self.domain.vary[self.inputs.get(name, name)]
-        for reason in outside(name, trained, np.array(values)).values():
-            raise PvoptError(f"{reason}.")
+        if reasons := outside(name, trained, np.array(values)):
+            raise PvoptError(f"{next(iter(reasons.values()))}.")
 
     def learn(self, path: str, names: Sequence[str]) -> None:
         self.check_inside(path, names)
@@ -129,7 +131,9 @@ class EmulatedBench(Bench):
         rows = np.delete(np.arange(count), list(errors))
         parts = []
         if len(rows):
-            results = self.simulator.emulate({name: it[rows] for name, it in columns.items()})
+            results = self.simulator.emulate(
+                {name: column[rows] for name, column in columns.items()}
+            )
             shape = (len(rows), len(FIGURES))
             results = checked(self.simulator, results, shape, self._declared)
             results.values = np.clip(results.values, 0.0, _GREATEST_FIGURES)
@@ -140,8 +144,8 @@ class EmulatedBench(Bench):
         warnings: dict[int, str] = {}
         for rows, variant in self._groups(designs, count) if self.device else ():
             part = Results(whole.values[rows])
-            self._judge(self._batch(variant, designs, rows), part)
-            warnings |= {int(rows[row]): it for row, it in part.warnings.items()}
+            self._mark_impossible(self._batch(variant, designs, rows), part)
+            warnings |= {int(rows[row]): warning for row, warning in part.warnings.items()}
             for name, column in part.outputs.items():
                 outputs[name][rows] = column
         return Results(whole.values, errors, outputs, warnings)

@@ -63,28 +63,36 @@ def sensitivity(
     names = list(
         paths
         or (
-            path for path, it in parameters(device).items() if it.value and not why_idle(device, it)
+            path
+            for path, parameter in parameters(device).items()
+            if parameter.value and not why_idle(device, parameter)
         )
     )
     if not paths and (void := Bench(create("simulator", simulator), device, names).unsearchable()):
         log.warning("Not ranked, since the light does not follow them: %s.", ", ".join(void))
         names = [name for name in names if name not in void]
     found = resolve(device, names)
-    if unset := [name for name, it in zip(names, found, strict=True) if it.value is None]:
+    if unset := [
+        name for name, parameter in zip(names, found, strict=True) if parameter.value is None
+    ]:
         raise PvoptError(f'"{unset[0]}" has no value in the device. Set one first.')
-    designs: Columns = {name: np.array([it.given]) for name, it in zip(names, found, strict=True)}
+    designs: Columns = {
+        name: np.array([parameter.given]) for name, parameter in zip(names, found, strict=True)
+    }
     slopes = _only(bench_for(simulator, device, names).run(designs, "gradients"), device)[:, 1:]
-    steps = np.array([_step(it) for it in found])
+    steps = np.array([_step(item) for item in found])
     if (spectrum := device.light.spectrum) and np.diff(spectrum.wavelength).max(initial=0) > 2:
         # As a gap moves, a spectrum's lines come in one by one, so only a secant shows the trend.
-        for column in (index for index, it in enumerate(found) if "band_gap" in it.location):
+        for column in (
+            index for index, parameter in enumerate(found) if "band_gap" in parameter.location
+        ):
             name, step = names[column], steps[column]
             ends = bench_for(simulator, device, [name]).run({name: designs[name] + [-step, step]})
             slopes[:, column] = (ends.values[1] - ends.values[0]) / (2 * step)
     columns: Columns = {
         "parameter": np.array(names),
-        "value": np.array([it.given for it in found]),
-        "unit": np.array([it.unit for it in found]),
+        "value": np.array([parameter.given for parameter in found]),
+        "unit": np.array([item.unit for item in found]),
         "step": steps,
         "pce_change": slopes[0] * steps,
     } | {f"d_{figure}": row for figure, row in zip(FIGURES, slopes, strict=True)}
@@ -97,15 +105,19 @@ def parameter_table(device: DeviceLike = None) -> "pd.DataFrame":
     device = load_device(device)
     found = parameters(device).values()
     aliases = {
-        it.path: name
-        for name, it in reversed(device.source.aliases.items())
-        if it == Alias(it.path)
+        alias.path: name
+        for name, alias in reversed(device.source.aliases.items())
+        if alias == Alias(alias.path)
     }
     return to_pandas(
         {
-            "parameter": np.array([it.path for it in found]),
-            "value": np.array([it.value for it in found], float),
-            "unit": np.array([it.unit for it in found]),
+            "parameter": np.array([parameter.path for parameter in found]),
+            "value": np.array([item.value for item in found], float),
+            "unit": np.array([item.unit for item in found]),
         }
-        | ({"alias": np.array([aliases.get(it.path, "") for it in found])} if aliases else {})
+        | (
+            {"alias": np.array([aliases.get(parameter.path, "") for parameter in found])}
+            if aliases
+            else {}
+        )
     )

@@ -54,7 +54,10 @@ def summarize(
         with suppress(PvoptError):  # a stand-in may not model this device
             require_features(physics, device)
             limit = physics.radiative_limit(device)
-    warnings = [f"{it[0].upper()}{it[1:]}." for it in _warnings(device, figures, limit, physics)]
+    warnings = [
+        f"{warning[0].upper()}{warning[1:]}."
+        for warning in _warnings(device, figures, limit, physics)
+    ]
     author = physics_with(simulator, "simulate")  # a learned model assumes what its teacher did
     assumptions = list(author.assumptions(device)) if supports(author, "assumptions") else []
     units = dict.fromkeys(figures.outputs, "") | declared_outputs(simulator, device)

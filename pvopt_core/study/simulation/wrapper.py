@@ -72,23 +72,26 @@ class Wrapper(Backend):
 
     def _derived(self, batch: Batch, results: Results) -> dict[str, Floats]:
         derived = self.derive(batch, results)
-        return {name: np.broadcast_to(it, len(batch)).astype(float) for name, it in derived.items()}
+        return {
+            name: np.broadcast_to(column, len(batch)).astype(float)
+            for name, column in derived.items()
+        }
 
     def _gradients(self, batch: Batch) -> Results:
         """Each parameter is stepped, and the inner results with it, to first order."""
         inner: Results = self.wrapped.gradients(batch)
         base = self._derived(batch, inner.without_derivatives())
-        columns = {name: [it] for name, it in base.items()}
+        columns = {name: [column] for name, column in base.items()}
         for index in range(len(batch.parameters)):
             values = batch.values.copy()
             step = _RELATIVE_STEP * np.where(values[:, index], np.abs(values[:, index]), 1.0)
             values[:, index] += step
             stepped = Batch(batch.device, batch.parameters, values)
-            for name, it in self._derived(stepped, _extrapolated(inner, index, step)).items():
-                columns[name].append((it - base[name]) / step)
-        added = {name: np.column_stack(it) for name, it in columns.items()}
-        for name, it in added.items():
-            if np.isnan(it[~np.isnan(base[name])]).any():  # it uses an output that has none
+            for name, column in self._derived(stepped, _extrapolated(inner, index, step)).items():
+                columns[name].append((column - base[name]) / step)
+        added = {name: np.column_stack(column) for name, column in columns.items()}
+        for name, column in added.items():
+            if np.isnan(column[~np.isnan(base[name])]).any():  # it uses an output that has none
                 added[name] = base[name]
         return replace(inner, outputs=inner.outputs | added)
 
@@ -97,7 +100,9 @@ def _extrapolated(results: Results, index: int, step: Floats) -> Results:
     """The results after a step of one parameter; NaN for an output that has no derivatives."""
     values = results.values[:, :, 0] + step[:, None] * results.values[:, :, 1 + index]
     outputs = {
-        name: it[:, 0] + step * it[:, 1 + index] if it.ndim == 2 else np.full(len(it), np.nan)
-        for name, it in results.outputs.items()
+        name: output[:, 0] + step * output[:, 1 + index]
+        if output.ndim == 2
+        else np.full(len(output), np.nan)
+        for name, output in results.outputs.items()
     }
     return Results(values, results.errors, outputs, results.warnings)

@@ -123,7 +123,8 @@ def _gaps(table: pv.Table, column: str) -> pv.Floats:
     gaps = table.numbers(column, "eV")
     if re.search(r"(?<![a-z])(ha|hartree|ry|rydberg|k?j|kcal)\b", column, re.IGNORECASE):
         raise pv.PvoptError(f'{table.name}: the column "{column}" must be in eV.')
-    for row in np.flatnonzero(~((gaps >= 0) & (gaps <= MAX_GAP)))[:1]:
+    if len(bad := np.flatnonzero(~((gaps >= 0) & (gaps <= MAX_GAP)))):
+        row = bad[0]
         found = "is empty" if np.isnan(gaps[row]) else f"is {gaps[row]:g}"
         raise pv.PvoptError(
             f"{table.place(column, row)}: {found}, but must be 0 to {MAX_GAP:g} eV."

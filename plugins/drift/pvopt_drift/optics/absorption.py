@@ -65,8 +65,8 @@ class Medium(NamedTuple):
         """How far a material's `gap` lies above the one at which its table holds [eV]."""
         if not isinstance(law, pv.SpectralTable):
             return 0.0
-        if law.band_gap is None:
-            return self.gap_shift
+        if law.band_gap is None:  # it holds at the layer's narrowest gap
+            return self.gap_shift + (gap - gap.min(axis=0) if np.shape(gap)[:-2] > (1,) else 0.0)
         return gap - pv.value_at(law.band_gap, self.depths()[:, None, None], self.composition)
 
     def _shift(self, law: Any, gap: Any) -> Any:

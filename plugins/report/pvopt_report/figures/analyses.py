@@ -47,7 +47,11 @@ def of_devices(
 
     def shared_charts(analysis: Analysis) -> list[Chart]:
         theirs = [{chart.name for chart in analysis.charts(device)} for device in others]
-        return [it for it in analysis.charts(first) if all(it.name in names for names in theirs)]
+        return [
+            chart
+            for chart in analysis.charts(first)
+            if all(chart.name in names for names in theirs)
+        ]
 
     drawings: Drawings = {}
     for analysis in plotting.default_analyses():
@@ -154,7 +158,9 @@ def _across_sweep(sheet: Sheet, analysis: Analysis, chart: Chart, table: pv.Tabl
         if len(rows) > 1:
             panels += [_with_legend(panel, variable, len(rows)) for panel in own]
         else:
-            panels += [replace(it, title=variable.setting(variable.values[rows[0]])) for it in own]
+            panels += [
+                replace(item, title=variable.setting(variable.values[rows[0]])) for item in own
+            ]
     if not panels:
         raise pv.PvoptError(f"{table.name}: the best design has no curve.")
     if len(sheet.inputs) > 1:

@@ -93,7 +93,9 @@ def _run(run: pv.Run, subject: Subject, of_device: Callable[..., Drawings]) -> D
     best = run.best.number - 1 if run.found else None
     trial = Variable("Trial", "", columns["trial"])
     drawings |= _against(inputs, objectives[0], best, trial, allowed)
-    known = {it: columns[it] for it in (*pv.FIGURES, *output_units(run.record)) if it in columns}
+    known = {
+        name: columns[name] for name in (*pv.FIGURES, *output_units(run.record)) if name in columns
+    }
     for name in shown_outputs(known, subject.outputs, subject.name):
         if (subject.outputs or name not in pv.FIGURES) and name != run.objective_columns[0]:
             output = namer.output(name, known[name])
@@ -128,11 +130,11 @@ def _scattered(sheet: Sheet) -> Drawings:
 
 def _pair(sheet: Sheet, name: str, *pair: str) -> Drawings:
     """What suits two parameters: contours of numbers, lines for a few cases, or else a chart."""
-    counts = {it: len(sheet.inputs[it].levels) for it in pair}
-    numeric = [it for it in pair if not sheet.inputs[it].choices and counts[it] > 3]
+    counts = {name: len(sheet.inputs[name].levels) for name in pair}
+    numeric = [name for name in pair if not sheet.inputs[name].choices and counts[name] > 3]
     if len(numeric) == 2:
         return {name: partial(sweeps.contours, sheet, *pair)}
-    continuous = [it for it in pair if not sheet.inputs[it].choices and counts[it] > 2]
+    continuous = [name for name in pair if not sheet.inputs[name].choices and counts[name] > 2]
     if continuous:
         along = max(continuous, key=counts.__getitem__)
         (other,) = set(pair) - {along}
@@ -142,7 +144,8 @@ def _pair(sheet: Sheet, name: str, *pair: str) -> Drawings:
     if counts[across] <= 5 and counts[down] <= 14:
         return {name: partial(sweeps.chart, sheet, across, down, list(sheet.outputs))}
     return {
-        f"{name}-{it}": partial(sweeps.chart, sheet, across, down, [it]) for it in sheet.outputs
+        f"{name}-{output}": partial(sweeps.chart, sheet, across, down, [output])
+        for output in sheet.outputs
     }
 
 

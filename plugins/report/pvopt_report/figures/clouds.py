@@ -50,7 +50,7 @@ def against(
         + ("." if best is None else ". The star is the best design."),
         len(inputs),
         columns,
-        height=(2.3 if columns < 3 else 1.85) + 0.4 * any(it.choices for it in inputs),
+        height=(2.3 if columns < 3 else 1.85) + 0.4 * any(variable.choices for variable in inputs),
         sharey=True,
     )
     looks: dict[str, Any] = {"color": style.BLUE, "alpha": 0.55}

@@ -47,7 +47,9 @@ def _draw_bars(axes: Axes, panel: plots.Panel, bars: list[plots.Series]) -> None
         axes.annotate(
             amount, (ends[1, row], row), (3, 0), textcoords="offset points", va="center", size=SMALL
         )
-    axes.set_yticks(range(rows), [text(wording.formula(it), 22) for it in panel.y.categories])
+    axes.set_yticks(
+        range(rows), [text(wording.formula(category), 22) for category in panel.y.categories]
+    )
     room = 0.26 * (np.ptp(np.append(ends, 0)) or 1)
     axes.set(xlim=(ends.min(initial=0), ends.max(initial=0) + room), ylim=(rows - 0.45, -0.55))
     axes.tick_params("y", length=0)
@@ -59,7 +61,7 @@ def _draw_table(axes: Axes, panel: plots.Panel) -> None:
     names, *columns = panel.table
     (left, right), (low, high) = axes.get_xlim(), axes.get_ylim()
     edge = left + (right - left) * (0.5 + 0.15 * (len(columns) - 1))
-    lowest = min(np.interp(edge, it.x, it.y) for it in panel.series)
+    lowest = min(np.interp(edge, sery.x, sery.y) for sery in panel.series)
     height, bottom = _ROW * len(names.cells), 0.05
     if lowest < low + (height + 0.08) * (high - low):
         bottom = 0.97 - height
@@ -100,7 +102,7 @@ def draw_panel(axes: Axes, panel: plots.Panel, inches: float = 2.8, is_low: bool
         elif series.kind != "bar":
             _draw_line(axes, series, x, 14 if panel.legend else 36, is_low)
     if panel.y.categories:
-        _draw_bars(axes, panel, [it for it in panel.series if it.kind == "bar"])
+        _draw_bars(axes, panel, [sery for sery in panel.series if sery.kind == "bar"])
     if panel.zero_line:
         axes.axhline(0, color=style.GREY if is_low else style.FAINT, linewidth=0.6, zorder=0)
     _set_axis(axes, "x", panel.x, inches)
@@ -125,7 +127,7 @@ def _height(panel: plots.Panel, count: int) -> float:
 
 def _grid(figure: Figure, plot: plots.Plot, columns: int) -> list[tuple[Axes, Axes | None]]:
     """The axes of each panel, with those below it if it has some."""
-    parts = [2.6, 1] if any(it.below for it in plot.panels) else [1]
+    parts = [2.6, 1] if any(panel.below for panel in plot.panels) else [1]
     rows = -(-len(plot.panels) // columns)
     cells = figure.add_gridspec(rows * len(parts), columns, height_ratios=parts * rows)
     places = [(index // columns * len(parts), index % columns) for index in range(len(plot.panels))]
@@ -144,7 +146,7 @@ def draw(plot: plots.Plot) -> Figure:
     """A figure in the house style, one or two columns of a journal wide."""
     count = len(plot.panels)
     columns, rows = min(count, 2), -(-count // 2)
-    height = max(_height(it, count) for it in plot.panels)
+    height = max(_height(panel, count) for panel in plot.panels)
     figure = style.canvas(plot.caption, style.DOUBLE if count > 1 else style.SINGLE)
     grid, above = _grid(figure, plot, columns), 0.0
     for index, (panel, (axes, below)) in enumerate(zip(plot.panels, grid, strict=True)):

@@ -61,8 +61,8 @@ def draw_regions(axes: Axes, panel: plots.Panel, inches: float) -> float:
     if not panel.regions:
         return 0
     left, right = axes.get_xlim()
-    ends = positions(panel.x, [(it.start, it.stop) for it in panel.regions])
+    ends = positions(panel.x, [(region.start, region.stop) for region in panel.regions])
     for index, (start, stop) in enumerate(ends):
         axes.axvspan(start, stop, color=layer_colour(index, 0.16), lw=0, zorder=0)
     centres = (ends.mean(axis=1) - left) / (right - left)
-    return _name_regions(axes, [it.label for it in panel.regions], centres, inches)
+    return _name_regions(axes, [region.label for region in panel.regions], centres, inches)

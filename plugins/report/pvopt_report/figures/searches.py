@@ -101,7 +101,7 @@ def _losses(comparison: pv.Comparison) -> tuple[float, dict[str, pv.Floats]]:
     """The objective's sign, and each history as a loss that is infinite until a design is found."""
     sign = float(next(iter(comparison.runs.values()))[0].goals.signs[0])
     histories = comparison.histories.items()
-    return sign, {name: np.nan_to_num(sign * it, nan=np.inf) for name, it in histories}
+    return sign, {name: np.nan_to_num(sign * history, nan=np.inf) for name, history in histories}
 
 
 def _evaluations(comparison: pv.Comparison) -> Any:
@@ -150,7 +150,7 @@ def convergence(comparison: pv.Comparison, result: Variable) -> Figure:
 
 def boxes(comparison: pv.Comparison, result: Variable) -> Figure:
     """Each optimiser's final values."""
-    finals = [it[np.isfinite(it[:, -1]), -1] for it in comparison.histories.values()]
+    finals = [history[np.isfinite(history[:, -1]), -1] for history in comparison.histories.values()]
     width = style.SINGLE if len(finals) <= 8 else style.DOUBLE
     figure, axes = style.single(
         f"The final {result.words} of each run. A box spans the quartiles, with the median; "

@@ -37,7 +37,9 @@ def _through(layer: pv.Layer, value: pv.Graded, depths: pv.Floats) -> pv.Floats:
 
 
 def _span(values: pv.Floats) -> str:
-    return "–".join(dict.fromkeys(wording.number(it, 3) for it in (values.min(), values.max())))
+    return "–".join(
+        dict.fromkeys(wording.number(number, 3) for number in (values.min(), values.max()))
+    )
 
 
 def _bands(device: pv.Device, layer: pv.Layer) -> tuple[pv.Floats, pv.Floats, pv.Floats]:
@@ -133,7 +135,7 @@ def alignment(device: pv.Device) -> Figure:
         axes.fill_between(x, ev, ec, facecolor=layer_colour(index), edgecolor="#333333", lw=0.6)
         for edge, above in ((ec, True), (ev, False)):
             outermost = edge.max() if above else edge.min()
-            ends = " → ".join(dict.fromkeys(_level(it) for it in edge[[0, -1]]))
+            ends = " → ".join(dict.fromkeys(_level(item) for item in edge[[0, -1]]))
             mark(ends, x[[0, -1]].mean(), outermost, above)
     low = min(*(ev.min() for _, _, ev in bands), *metals.values(), 0)
     high = max([*(ec.max() for _, ec, _ in bands), *metals.values()])

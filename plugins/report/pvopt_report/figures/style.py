@@ -64,7 +64,14 @@ _SYMBOL = re.compile(rf"(?<![^ \n])({'|'.join(_SYMBOLS)})(?![^ \n])")
 def _settings() -> dict[Any, Any]:
     installed = {font.name for font in fontManager.ttflist}
     return {
-        "font.family": ["DejaVu Sans", *(it for it in _EAST_ASIAN_FONTS if it in installed)],
+        "font.family": [
+            "DejaVu Sans",
+            *(
+                east_asian_font
+                for east_asian_font in _EAST_ASIAN_FONTS
+                if east_asian_font in installed
+            ),
+        ],
         "font.size": 8,
         "axes.prop_cycle": cycler(color=COLOURS),
         "axes.linewidth": 0.6,
@@ -151,7 +158,7 @@ def shortened(words: str, most: int) -> str:
 
 def text(words: str, width: int = 60, lines: int = 1) -> str:
     """Anyone's words, fitted into `lines` of `width` characters, and never read as mathtext."""
-    words = "".join(it if it.isprintable() or it == "\xa0" else " " for it in words)
+    words = "".join(word if word.isprintable() or word == "\xa0" else " " for word in words)
     room = width * lines
     while len(parts := textwrap.wrap(shortened(words, room), width)) > lines:
         room -= 1
@@ -196,7 +203,9 @@ def panels(
 
 def legend_above(figure: Figure, *sources: Axes) -> None:
     """A legend above the panels, where it can cover nothing."""
-    entries = [it for axes in sources for it in zip(*axes.get_legend_handles_labels(), strict=True)]
+    entries = [
+        item for axes in sources for item in zip(*axes.get_legend_handles_labels(), strict=True)
+    ]
     if by_label := {label: handle for handle, label in entries}:
         handles, labels = list(by_label.values()), list(by_label)
         for rows in range(1, len(labels) + 1):

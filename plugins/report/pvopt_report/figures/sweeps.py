@@ -100,7 +100,9 @@ def ranking(sheet: Sheet, name: str) -> Figure:
         _set_result_axis(axes, "x", output.at(rows), 1.3)
         axes.xaxis.set_major_locator(ticker.MaxNLocator(3, steps=[1, 2, 5, 10]))
         axes.grid()
-    grid[0].set_yticks(range(len(rows)), [text(choice.show(it), 24) for it in choice.values[rows]])
+    grid[0].set_yticks(
+        range(len(rows)), [text(choice.show(item), 24) for item in choice.values[rows]]
+    )
     grid[0].set(ylim=(len(rows) - 0.4, -0.6), ylabel=label(choice, figure.get_figheight() - 0.6))
     more = f"The best {len(rows)} of {len(every)}." * (len(rows) < len(every))
     _add_footnote(figure, sheet, every, held, more)
@@ -128,7 +130,9 @@ def contours(sheet: Sheet, across: str, up: str) -> Figure:
         set_axis(axes, "x", x, 2.1)
         set_axis(axes, "y", y, 1.9)
         # Contours are interpolated in the axes' own scale, so that they are smooth on a log axis.
-        scaled = [np.log10(it.levels) if it.log else it.levels for it in (x, y)]
+        scaled = [
+            np.log10(variable.levels) if variable.log else variable.levels for variable in (x, y)
+        ]
         levels = ticker.MaxNLocator(18).tick_values(*_limits(z))
         filled = axes.contourf(
             *scaled, _matrix(x, y, z), levels, transform=axes.transLimits + axes.transAxes
@@ -173,7 +177,7 @@ def chart(sheet: Sheet, across: str, down: str, outputs: Sequence[str]) -> Figur
                 column, row, number, color=colour, size=6, ha="center", va="center", in_layout=False
             )
         _cross_out(axes, sheet, rows, x.values + 0.35, y.values)
-        column, row = (it.values[rows == sheet.best][0] for it in (x, y))
+        column, row = (variable.values[rows == sheet.best][0] for variable in (x, y))
         axes.bar(
             column,
             1,

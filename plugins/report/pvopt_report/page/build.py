@@ -53,7 +53,7 @@ def _page(**content: Any) -> str:
     )
     templates.filters |= {
         "data_url": as_data_url,
-        "base64": lambda it: base64.b64encode(it).decode(),
+        "base64": lambda content: base64.b64encode(content).decode(),
     }
     return templates.get_template("report.html").render(content)
 
@@ -92,8 +92,12 @@ def report(
         gallery=gallery,
         assumptions=assumptions,
         tables=[
-            Listing(it.caption, list(map(wording.formula, it.header)), it.as_text(inputs.printed))
-            for it in tables
+            Listing(
+                table.caption,
+                list(map(wording.formula, table.header)),
+                table.as_text(inputs.printed),
+            )
+            for table in tables
         ],
         exports=exports,
         latex=latex,
@@ -103,6 +107,8 @@ def report(
         versions=subject.record["versions"] if subject.record else {"pvopt": pv.__version__},
     )
     path = Path(out) if out else subject.beside("report.html", "report")
-    beside = {path.with_name(f"{path.stem}_parameters.{kind}"): it for kind, it in exports.items()}
+    beside = {
+        path.with_name(f"{path.stem}_parameters.{kind}"): export for kind, export in exports.items()
+    }
     write_files({path: page.encode()} | beside, overwrite)
     return path

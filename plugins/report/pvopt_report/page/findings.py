@@ -64,8 +64,13 @@ def merit(
 ) -> Listing:
     """The four figures and further outputs, which have `units`: a row for each of `columns`."""
     further = _further_outputs(columns, requested)
-    header = [wording.with_unit(pv.FIGURE_LABELS[it], pv.FIGURE_UNITS[it]) for it in pv.FIGURES]
-    header += [wording.with_unit(wording.output_words(it), units.get(it, "")) for it in further]
+    header = [
+        wording.with_unit(pv.FIGURE_LABELS[figure], pv.FIGURE_UNITS[figure])
+        for figure in pv.FIGURES
+    ]
+    header += [
+        wording.with_unit(wording.output_words(name), units.get(name, "")) for name in further
+    ]
     rows = [
         [
             heading,
@@ -75,13 +80,13 @@ def merit(
         for heading, figures in columns.items()
         if figures
     ]
-    shown = [it for it in columns.values() if it]
-    if any(getattr(it, "unusual_power", None) for it in shown):
+    shown = [column for column in columns.values() if column]
+    if any(getattr(item, "unusual_power", None) for item in shown):
         header.append("Incident power (mW/cm²)")
-        for row, it in zip(rows, shown, strict=True):
-            row.append(number(getattr(it, "unusual_power", None)))
-    for row, it in zip(rows, shown, strict=True):
-        row[0] += " (impossible)" * bool(getattr(it, "warning", ""))
+        for row, item in zip(rows, shown, strict=True):
+            row.append(number(getattr(item, "unusual_power", None)))
+    for row, item in zip(rows, shown, strict=True):
+        row[0] += " (impossible)" * bool(getattr(item, "warning", ""))
     remark = (
         "The radiative limit is the most that detailed balance allows with this cell's absorptance."
     )
@@ -112,7 +117,7 @@ def _failures(errors: Any, total: int) -> list[Listing]:
 
 
 def _impossible(warnings: Any) -> list[str]:
-    marked = [it for it in warnings if it]
+    marked = [warning for warning in warnings if warning]
     return [
         f"{len(marked):,} of {len(warnings):,} designs beat detailed balance, and cannot be the "
         f"best. The first is {first}."
@@ -155,8 +160,8 @@ def _best_design(subject: Subject, run: pv.Run) -> Listing:
 def _pareto(subject: Subject, run: pv.Run, columns: pv.Columns) -> Listing:
     front, names = run.pareto_rows, run.objective_columns
     shown = [
-        front[it]
-        for it in np.unique(np.linspace(0, len(front) - 1, _MOST_ROWS).round().astype(int))
+        front[item]
+        for item in np.unique(np.linspace(0, len(front) - 1, _MOST_ROWS).round().astype(int))
     ]
     return Listing(
         "Pareto front",
@@ -179,7 +184,9 @@ def _run(subject: Subject, run: pv.Run) -> Findings:
             "Best": run.figures(run.best.number - 1),
         }
         if outcome and outcome.verified_with:
-            found.columns = {f"{name} (predicted)": it for name, it in found.columns.items()}
+            found.columns = {
+                f"{name} (predicted)": column for name, column in found.columns.items()
+            }
             found.columns["Best (simulated)"] = outcome.verified
         found.listings.append(_best_design(subject, run))
         if len(run.objective_columns) > 1:
@@ -205,7 +212,7 @@ def _comparison(subject: Subject, comparison: pv.Comparison) -> Findings:
     runs = [run for group in comparison.runs.values() for run in group if run.found]
     if not runs:
         raise pv.PvoptError(f"{comparison.folder}: no run found a usable design.")
-    best = min(runs, key=lambda it: next(iter(it.best.objectives.values())) * it.goals.signs[0])
+    best = min(runs, key=lambda run: next(iter(run.best.objectives.values())) * run.goals.signs[0])
     rows = [
         [
             name,
@@ -256,17 +263,19 @@ def _fit(subject: Subject, fit: pv.Fit) -> Findings:
         [
             _label(subject, name),
             _range(subject.problem.vary[name]),
-            number(it.value),
-            f"{number(it.low)} to {number(it.high)}",
-            "" if it.determined else "reaches a bound",
+            number(parameter.value),
+            f"{number(parameter.low)} to {number(parameter.high)}",
+            "" if parameter.determined else "reaches a bound",
         ]
-        for name, it in fit.parameters.items()
+        for name, parameter in fit.parameters.items()
     ]
     header = ["Parameter", "Range", "Value", "95 % interval", ""]
     listing = Listing(
         "Fitted parameters", header, rows, f"The RMS misfit is {fit.misfits_in_words}."
     )
-    warnings = [f"The data can hardly tell these apart: {', '.join(it)}." for it in fit.entangled]
+    warnings = [
+        f"The data can hardly tell these apart: {', '.join(group)}." for group in fit.entangled
+    ]
     warnings += [
         "The misfit follows a pattern, so the model lacks something. The intervals were widened."
     ] * fit.systematic
@@ -288,12 +297,15 @@ def _sheet(subject: Subject, sheet: Sheet) -> Findings:
     cells = [
         [
             str(row + 1),
-            *(wording.figure_value(name, it.values[row]) for name, it in sheet.outputs.items()),
-            *(it.show(it.values[row], 4) for it in inputs),
+            *(
+                wording.figure_value(name, output.values[row])
+                for name, output in sheet.outputs.items()
+            ),
+            *(variable.show(variable.values[row], 4) for variable in inputs),
         ]
         for row in rows
     ]
-    header = ["Design", *(it.label for it in (*sheet.outputs.values(), *inputs))]
+    header = ["Design", *(variable.label for variable in (*sheet.outputs.values(), *inputs))]
     found.listings = [
         Listing(
             "Best designs",
@@ -314,7 +326,7 @@ def _sheet(subject: Subject, sheet: Sheet) -> Findings:
             pv.toolkit.recorded_design(subject.record, row),
             "the best design",
         )
-        known = {name: it.values[sheet.best] for name, it in sheet.results.items()}
+        known = {name: result.values[sheet.best] for name, result in sheet.results.items()}
         found.figures = pv.Figures.from_dict(known)
         found.columns = {"Best": found.figures}
     return found

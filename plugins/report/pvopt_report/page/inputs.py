@@ -51,7 +51,7 @@ class InputTable:
 
     def as_text(self, number: Callable[[float], str]) -> list[list[str]]:
         """The rows, with their labels, and with numbers written by `number`."""
-        return [[label, *(_cell(it, number) for it in cells)] for label, cells in self.rows]
+        return [[label, *(_cell(cell, number) for cell in cells)] for label, cells in self.rows]
 
 
 def printed(value: float) -> str:
@@ -75,12 +75,14 @@ def _entries(model: pv.Model, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Each row's label and value, None where it does not apply."""
     fields = type(model).model_fields
     for name in (
-        *(it for it in _FIRST if it in fields),
-        *(it for it in fields if it not in _FIRST),
+        *(key for key in _FIRST if key in fields),
+        *(field for field in fields if field not in _FIRST),
     ):
         field = fields[name]
         value = getattr(model, name)
-        unit = next((it.unit for it in field.metadata if hasattr(it, "unit")), "")
+        unit = next(
+            (annotation.unit for annotation in field.metadata if hasattr(annotation, "unit")), ""
+        )
         words = f"{prefix}{_ROWS.get(name) or wording.field_words(name)}"
         is_single = getattr(model, "distribution", None) == "single"
         if name in _SAID_ELSEWHERE or (
@@ -126,7 +128,7 @@ def _table(caption: str, corner: str, models: Mapping[str, pv.Model]) -> InputTa
         (wording.capitalized(label), [column.get(label) for column in columns])
         for label in sorted(labels, key=_place)
     ]
-    return InputTable(caption, [corner, *models], [it for it in rows if any(it[1])])
+    return InputTable(caption, [corner, *models], [row for row in rows if any(row[1])])
 
 
 def input_tables(device: pv.Device) -> list[InputTable]:
@@ -135,12 +137,16 @@ def input_tables(device: pv.Device) -> list[InputTable]:
         _table(
             "The layers, from the front.",
             "Layer",
-            {it.label: it for it in device.layers},
+            {layer.label: layer for layer in device.layers},
         ),
         _table(
             "Defects at the interfaces.",
             "Interface",
-            {device.labels[name]: it for name, it in device.interfaces.items() if it.defects},
+            {
+                device.labels[name]: interface
+                for name, interface in device.interfaces.items()
+                if interface.defects
+            },
         ),
         _table("The contacts.", "Contact", {"Front": device.front, "Back": device.back}),
         _table("Operating conditions.", "Condition", {"Value": device}),

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pvopt_report import wording
 from pvopt_report.page.inputs import InputTable, printed
 
-_ESCAPES = {it: f"\\{it}" for it in "&%$#_{}"} | {
+_ESCAPES = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -81,7 +81,7 @@ def _table(caption: str, rows: list[list[str]]) -> str:
 
 def _parts(table: InputTable) -> Iterator[str]:
     """A table with many columns would shrink past reading, so it continues in another."""
-    rows = [[wording.formula(it) for it in table.header], *table.as_text(printed)]
+    rows = [[wording.formula(name) for name in table.header], *table.as_text(printed)]
     count = len(table.header) - 1
     width = math.ceil(count / math.ceil(count / _MOST_COLUMNS))
     for start in range(1, count + 1, width):

@@ -37,7 +37,7 @@ def _stack(subject: Subject, device: pv.Device, varied: list[str]) -> str:
     device = chosen or with_open_materials(device, varied)
     names = [
         device.front.metal_name,
-        *(it.material for it in device.layers),
+        *(layer.material for layer in device.layers),
         device.back.metal_name,
     ]
     return "/".join(map(wording.formula, filter(None, names)))
@@ -126,7 +126,9 @@ def _study(subject: Subject) -> Iterator[str]:
     if isinstance(content, pv.Run):
         yield from _run(subject, content)
     elif isinstance(content, pv.Comparison) and problem:
-        names = wording.listed([_optimizer(it) for it in record["optimizers"].values()])
+        names = wording.listed(
+            [_optimizer(optimizer) for optimizer in record["optimizers"].values()]
+        )
         optimum = (
             "best value found in these and a reference run"
             if content.reference
@@ -145,8 +147,8 @@ def _study(subject: Subject) -> Iterator[str]:
         kinds = content.curves.groupby("analysis", sort=False)["curve"].nunique()
         curves = wording.listed(
             [
-                _counted(count, f"measured {_CURVES.get(it, it)} curve")
-                for it, count in kinds.items()
+                _counted(count, f"measured {_CURVES.get(item, item)} curve")
+                for item, count in kinds.items()
             ]
         )
         yield (

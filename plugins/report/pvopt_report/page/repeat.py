@@ -32,7 +32,7 @@ def _options(kind: Any, described: dict[str, Any], flag: str, prefix: str = "") 
         raise _MadeInPython
     installed = pv.plugins().get(kind, described["name"])
     table = pv.load_target(installed.target).option_table() if installed else []
-    defaults = {it["name"]: json.dumps(it["default"], default=str) for it in table}
+    defaults = {item["name"]: json.dumps(item["default"], default=str) for item in table}
     for key, value in described["options"].items():
         if value is None and not installed:
             continue
@@ -49,9 +49,9 @@ def _settings(record: dict[str, Any], *names: str) -> Iterator[str]:
 def _points(values: list[float]) -> str:
     """Values as MIN:MAX:STEP if they are evenly spaced, and otherwise as a list."""
     step = (values[-1] - values[0]) / max(len(values) - 1, 1)
-    offsets = (abs(values[0] + index * step - it) for index, it in enumerate(values))
+    offsets = (abs(values[0] + index * step - value) for index, value in enumerate(values))
     if len(values) < 3 or max(offsets) > 1e-12 * step:
-        return ",".join(f"{it:.15g}" for it in values)
+        return ",".join(f"{value:.15g}" for value in values)
     return f"{values[0]:.12g}:{values[-1]:.12g}:{step:.12g}"
 
 
@@ -60,7 +60,7 @@ def _analysis_settings(name: str, options: dict[str, Any]) -> tuple[list[str], d
     if not (installed := pv.plugins().get("analysis", name)):
         raise _MadeInPython
     kind = pv.load_target(installed.target)
-    required = [key for key, it in kind.model_fields.items() if it.is_required()]
+    required = [key for key, model_field in kind.model_fields.items() if model_field.is_required()]
     usual = kind.parse({key: options[key] for key in required}).model_dump(mode="json")
     return required, {
         key: _points(value) if isinstance(value, list) else _typed(value)
@@ -71,7 +71,7 @@ def _analysis_settings(name: str, options: dict[str, Any]) -> tuple[list[str], d
 
 def _sweep(record: dict[str, Any]) -> Iterator[str]:
     for name, values in record["vary"].items():
-        typed = (it if isinstance(it, str) else f"{it:.15g}" for it in values)
+        typed = (value if isinstance(value, str) else f"{value:.15g}" for value in values)
         yield from ("--vary", f"{name}={','.join(typed)}")
     shared: dict[str, Any] = {}
     for analysis, options in record["analyses"].items():
@@ -84,12 +84,12 @@ def _sweep(record: dict[str, Any]) -> Iterator[str]:
 
 
 def _compare(record: dict[str, Any]) -> Iterator[str]:
-    names = [it["name"] for it in record["optimizers"].values()]
+    names = [optimizer["name"] for optimizer in record["optimizers"].values()]
     if len(set(names)) < len(names):
         raise _MadeInPython
     yield from ("--optimizers", ",".join(names))
-    for it in record["optimizers"].values():
-        yield from _options("optimizer", it, "-O", f"{it['name']}.")
+    for optimizer in record["optimizers"].values():
+        yield from _options("optimizer", optimizer, "-O", f"{optimizer['name']}.")
     yield from _settings(record, "repeats", "budget", "seed", "target", "optimum")
 
 
@@ -100,16 +100,19 @@ def _fit(record: dict[str, Any], folder: Path) -> Iterator[str]:
         parts = [(folder / f"measured-{number}.csv").as_posix(), *[str(suns)] * (suns is not None)]
         parts += [f"{key}={value}" for key, value in settings.items()]
         yield from (f"--{analysis['name']}", "@".join(parts))
-    for name, it in record["problem"]["vary"].items():
-        yield from ("--vary", f"{name}={it['min']}:{it['max']}{':log' * it['log']}")
+    for name, dimension in record["problem"]["vary"].items():
+        yield from (
+            "--vary",
+            f"{name}={dimension['min']}:{dimension['max']}{':log' * dimension['log']}",
+        )
     yield from _settings(record, "seed")
 
 
 def _arguments(record: dict[str, Any], path: Path) -> Iterator[str]:
     kind = record["kind"]
     problem = record.get("problem", {})
-    aims = [it for key in ("maximize", "minimize", "constraints") for it in problem.get(key, ())]
-    if not all(isinstance(it, str) for it in aims):
+    aims = [aim for key in ("maximize", "minimize", "constraints") for aim in problem.get(key, ())]
+    if not all(isinstance(aim, str) for aim in aims):
         raise _MadeInPython
     file = path / f"{kind}.json" if path.is_dir() else path.with_name(f"{path.name}.json")
     yield from ("simulate" if kind == "designs" else kind, file.as_posix())

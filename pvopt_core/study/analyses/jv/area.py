@@ -35,7 +35,7 @@ def stated_areas(table: Table, column: str) -> set[float]:
 
     An area without a unit does not count, since instruments use both cm² and mm².
     """
-    texts = [" ".join(it) for it in _IN_HEADER.findall(column)]
+    texts = [" ".join(match) for match in _IN_HEADER.findall(column)]
     if not texts:
         for note in table.notes:
             for found in _IN_NOTE.finditer(note[:500]):
@@ -45,15 +45,15 @@ def stated_areas(table: Table, column: str) -> set[float]:
                     texts += [f"{number} {unit}" for number in numbers]
         for name in table.columns:
             if re.match(f"(?i).{{0,20}}{_AREA}", name) and re.fullmatch(_UNIT, table.unit(name)):
-                texts += [str(it) for it in set(table.numbers(name, "cm²")) if it > 0]
+                texts += [str(number) for number in set(table.numbers(name, "cm²")) if number > 0]
     with located(table.name):
-        return {parse_quantity(it, "cm²") for it in texts} - {0.0}
+        return {parse_quantity(text, "cm²") for text in texts} - {0.0}
 
 
 def area_of(table: Table, column: str, given: float | None) -> float:
     """The area [cm²] that turns a column of currents into densities."""
     stated = sorted(stated_areas(table, column))
-    listed = " and ".join(f"{it:g}" for it in stated[:5])
+    listed = " and ".join(f"{number:g}" for number in stated[:5])
     if given is not None:
         if stated and given not in stated:
             log.warning("%s: states an area of %s cm², but %g is used.", table.name, listed, given)

@@ -34,7 +34,9 @@ class Column:
 
 def _described(table: Table, name: str) -> Column:
     words = re.findall(r"[^\W\d_]+", table.label(name).lower())
-    named = (kind for kind, it in _NAMES.items() if any(re.fullmatch(it, word) for word in words))
+    named = (
+        kind for kind, name in _NAMES.items() if any(re.fullmatch(name, word) for word in words)
+    )
     by_name: Kind = next(named, "")
     if not (unit := table.unit(name) or _unit_in_notes(table, name)):
         return Column(name, by_name, "")
@@ -47,21 +49,25 @@ def _described(table: Table, name: str) -> Column:
 def _unit_in_notes(table: Table, name: str) -> str:
     """The unit that a note such as `units: V: Volt ; I: mA` gives a column."""
     pattern = rf"(?<![^\W_]){re.escape(name)}\s*(?:[:=]|in)\s*([^;,\t]+)"
-    notes = (it for it in table.notes if "unit" in it.lower())
-    found = (it.strip() for note in notes for it in re.findall(pattern, note))
+    notes = (note for note in table.notes if "unit" in note.lower())
+    found = (match.strip() for note in notes for match in re.findall(pattern, note))
     return next(filter(is_unit, found), "")
 
 
 def numeric_columns(table: Table) -> list[Column]:
     """The columns that hold numbers. Of two alone, one is the voltage and the other the current."""
-    names = [it for it in table.columns if table.is_numeric(it) and (table.text(it) != "").any()]
+    names = [
+        column
+        for column in table.columns
+        if table.is_numeric(column) and (table.text(column) != "").any()
+    ]
     columns = [_described(table, name) for name in names]
     if len(columns) < 2:
         raise PvoptError(
             f"{table.name}: needs a voltage and a current column, but has these numbers: "
             f"{', '.join(names) or 'none'}."
         )
-    if len(columns) == 2 and not any(it.kind == "voltage" for it in columns):
+    if len(columns) == 2 and not any(column.kind == "voltage" for column in columns):
         place = int(bool(columns[0].kind))
         if not columns[place].kind and not columns[place].unit:
             columns[place] = Column(names[place], "voltage", "")
@@ -72,16 +78,16 @@ def choose_columns(
     table: Table, columns: list[Column], chosen: str | int | None, has_area: bool
 ) -> tuple[Column, Column]:
     """The voltage and the current. `chosen` names the current, or both with a comma between."""
-    voltages = [it for it in columns if it.kind == "voltage"]
+    voltages = [column for column in columns if column.kind == "voltage"]
     if isinstance(chosen, str) and "," in chosen and chosen not in table.columns:
         voltage, _, current = chosen.partition(",")
         return _named(table, columns, voltage), _named(table, columns, current)
-    others = [it for it in columns if it.kind != "voltage"]
+    others = [column for column in columns if column.kind != "voltage"]
     currents = _likeliest(others, has_area) if chosen is None else [_named(table, others, chosen)]
     if not voltages or not currents:
         raise _choice(table, columns, "the voltage and the current", "VOLTAGE,CURRENT")
-    first, *rest = (table.numbers(it.name) for it in currents)
-    if not all(np.array_equal(first, it, equal_nan=True) for it in rest):
+    first, *rest = (table.numbers(current.name) for current in currents)
+    if not all(np.array_equal(first, other, equal_nan=True) for other in rest):
         raise _choice(table, currents, "the current to fit", "NAME")
     return _voltage_of(table, columns, currents[0]), currents[0]
 
@@ -92,9 +98,11 @@ def _likeliest(columns: list[Column], has_area: bool) -> list[Column]:
     if has_area:
         order[:2] = order[1::-1]
     for kind, has_unit in order:
-        if found := [it for it in columns if it.kind == kind and bool(it.unit) == has_unit]:
+        if found := [
+            column for column in columns if column.kind == kind and bool(column.unit) == has_unit
+        ]:
             return found
-    return [it for it in columns if not it.unit]
+    return [column for column in columns if not column.unit]
 
 
 def _voltage_of(table: Table, columns: list[Column], current: Column) -> Column:
@@ -106,9 +114,9 @@ def _voltage_of(table: Table, columns: list[Column], current: Column) -> Column:
     found = []
     while before and before[-1].kind not in ("density", "current", current.kind or "density"):
         found.append(before.pop())
-    voltages = [it for it in found or ordered if it.kind == "voltage"]
-    first, *rest = (table.numbers(it.name, "V") for it in voltages)
-    if not all(np.allclose(first, it, 0, _SAME_VOLTAGE, equal_nan=True) for it in rest):
+    voltages = [column for column in found or ordered if column.kind == "voltage"]
+    first, *rest = (table.numbers(voltage.name, "V") for voltage in voltages)
+    if not all(np.allclose(first, other, 0, _SAME_VOLTAGE, equal_nan=True) for other in rest):
         raise _choice(table, columns, "the voltage and the current", "VOLTAGE,CURRENT")
     return voltages[0]
 
@@ -117,13 +125,15 @@ def _named(table: Table, columns: list[Column], chosen: str | int) -> Column:
     """The column with this header, with this name before its unit, or at this place from 1."""
     typed = str(chosen).strip().lower()
     for key in (str, table.label, lambda name: str(table.columns.index(name) + 1)):
-        if len(found := [it for it in columns if key(it.name).lower() == typed]) == 1:
+        if len(found := [column for column in columns if key(column.name).lower() == typed]) == 1:
             return found[0]
     raise _choice(table, columns, f'the one meant by "{chosen}"', "NAME")
 
 
 def _choice(table: Table, columns: list[Column], which: str, form: str) -> PvoptError:
-    listed = ", ".join(f'{table.columns.index(it.name) + 1}: "{it.name}"' for it in columns[:40])
+    listed = ", ".join(
+        f'{table.columns.index(column.name) + 1}: "{column.name}"' for column in columns[:40]
+    )
     return PvoptError(
         f"{table.name}: say which column is {which}, with --column {form}. A number will do for "
         f"a name. The columns are {listed}."

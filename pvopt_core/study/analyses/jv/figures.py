@@ -24,7 +24,7 @@ def figures_of(voltage: Floats, current: Floats, power: float) -> Figures:
         return Figures(*[math.nan] * len(FIGURES))
     curve = PchipInterpolator(voltage, current)
     jsc = float(np.interp(0, voltage, current)) if voltage[0] <= _NEAR_ZERO else math.nan
-    voc = next((float(it) for it in curve.roots(extrapolate=False) if it > 0), math.nan)
+    voc = next((float(root) for root in curve.roots(extrapolate=False) if root > 0), math.nan)
     fine = np.linspace(max(voltage[0], 0), voltage[-1], 4001)
     powers = fine * curve(fine)
     peak = float(powers.max()) if 0 < powers.argmax() < len(fine) - 1 else math.nan

@@ -50,7 +50,10 @@ def jv_panel(voltage: Column, current: Column, cases: Sequence[Case]) -> Panel:
     """The quadrant in which the curves give power or, if all are dark, a logarithmic axis."""
     if all(map(_is_dark, cases)):
         return line_panel(voltage, replace(current, log=True), list(map(_without_zero_bias, cases)))
-    x, y = (np.concatenate([case.columns[it.name] for case in cases]) for it in (voltage, current))
+    x, y = (
+        np.concatenate([case.columns[column.name] for case in cases])
+        for column in (voltage, current)
+    )
     past_voc = x[x > x[y > 0].max(initial=0)]
     reach = past_voc.min() if len(past_voc) else np.nanmax(x)
     panel = line_panel(voltage, current, cases, table=_figures_table(cases))

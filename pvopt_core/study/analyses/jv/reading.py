@@ -66,15 +66,15 @@ def _data_rows(table: Table) -> Table:
     """The table without notes under its numbers, or the titles and headers of further sweeps."""
     import polars as pl
 
-    if table.frame.is_empty() or not all(it == pl.String for it in table.frame.dtypes):
+    if table.frame.is_empty() or not all(dtype == pl.String for dtype in table.frame.dtypes):
         return table
     numbers = table.frame.select(pl.all().str.contains(f"^{NUMBER}").fill_null(False)).to_numpy()
     data = np.flatnonzero(numbers.sum(axis=1) >= 2)
     kept, notes = np.ones(len(table), bool), list(table.notes)
     for row in np.setdiff1d(np.arange(len(table)), data).tolist() if len(data) else ():
-        cells = [it for it in table.frame.row(row) if it]
+        cells = [cell for cell in table.frame.row(row) if cell]
         line = "\t".join(cells)
-        repeats = all(any(it.strip("[]()") in name for name in table.columns) for it in cells)
+        repeats = all(any(cell.strip("[]()") in name for name in table.columns) for cell in cells)
         if row > data[-1]:
             kept[row] = False
             notes.append(line)
@@ -96,7 +96,11 @@ def _is_usual(
     columns: list[Column], amps: Column, voltage: Floats, current: Floats, intensity: float | None
 ) -> bool:
     """Whether a J without a unit is a density beside an I, and a working cell's in mA/cm²."""
-    if amps.kind != "density" or not any(it.kind == "current" for it in columns) or intensity == 0:
+    if (
+        amps.kind != "density"
+        or not any(column.kind == "current" for column in columns)
+        or intensity == 0
+    ):
         return False
     jsc = abs(shapes.photocurrent(voltage, current)) / (intensity or 1)
     return _USUAL_JSC[0] <= jsc <= _USUAL_JSC[1]
@@ -138,8 +142,8 @@ def _in_convention(
             "has no photocurrent at 0 V. If it is a dark curve, give it the intensity 0, as in "
             "FILE@0."
         )
-    near_zero = [it for it in shapes.sweeps(voltage) if np.abs(voltage[it]).min() < 0.1]
-    each = [abs(shapes.photocurrent(voltage[it], current[it])) for it in near_zero]
+    near_zero = [sweep for sweep in shapes.sweeps(voltage) if np.abs(voltage[sweep]).min() < 0.1]
+    each = [abs(shapes.photocurrent(voltage[index], current[index])) for index in near_zero]
     if not dark and each and max(each) > 1.5 * min(each):
         raise PvoptError(
             f"its sweeps have photocurrents from {min(each):.3g} to {max(each):.3g} mA/cm², as if "

@@ -21,8 +21,8 @@ def sweeps(voltage: Floats) -> list[slice]:
     jumps = np.flatnonzero(abs(steps) >= 0.6 * span)
     # A voltage that is read twice at a turn ends one sweep and begins the next.
     starts = {*(turns + (abs(steps[turns - 1]) > 1e-9)), *(jumps + 1)}
-    ends = [0, *sorted(it for it in starts if it - 1 not in starts), len(voltage)]
-    found = [slice(*it) for it in pairwise(ends)]
+    ends = [0, *sorted(start for start in starts if start - 1 not in starts), len(voltage)]
+    found = [slice(*bounds) for bounds in pairwise(ends)]
     return found if min(np.diff(ends)) >= 3 else [slice(0, len(voltage))]
 
 
@@ -60,7 +60,7 @@ def with_signs(voltage: Floats, current: Floats, is_absolute: bool) -> Floats:
         if least < 2 or not (rebound > 0.1 or (nears_zero and (is_absolute or rebound > 0))):
             continue
         # The least current itself has the sign that its neighbours lead to.
-        near = [it for it in (least - 2, least - 1, least + 1) if it < len(size)]
+        near = [index for index in (least - 2, least - 1, least + 1) if index < len(size)]
         around = size[near] * np.where(np.array(near) > least, -1, 1)
         degree = len(np.unique(volts[near])) - 1
         first = least + int(np.polyfit(volts[near] - volts[least], around, degree)[-1] > 0)
