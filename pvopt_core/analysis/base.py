@@ -66,10 +66,9 @@ class Analysis(Backend):
         return [Chart(self.name, f"{shown} against {self.axes[-1].words.lower()}", self.panels)]
 
     def panels(self, cases: Sequence[Case]) -> Sequence[Panel]:
-        """The default figure: each output against the last axis."""
-        return [
-            line_panel(self.axes[-1], output, cases) for output in self.outputs if not output.text
-        ]
+        """The default figure: each output that is not optional, against the last axis."""
+        drawn = [output for output in self.outputs if not (output.text or output.optional)]
+        return [line_panel(self.axes[-1], output, cases) for output in drawn]
 
     # Fitting
 
@@ -80,7 +79,8 @@ class Analysis(Backend):
 
     def read(self, table: "Table", options: ReadOptions) -> Measurement:
         """A measurement from a user's table. By default, columns are found by name."""
-        found = reading.find_columns(table, self.axes, self.outputs, options)
+        fitted = [output for output in self.outputs if not output.optional]
+        found = reading.find_columns(table, self.axes, fitted, options)
         columns = {
             item.name: reading.values_of(table, header, item) for item, header in found.items()
         }

@@ -57,7 +57,7 @@ class Designs:
         return Designs(self.simulator, Batch(device, (*parameters, parameter), values))
 
     def figures_over(self, path: str, values: Any) -> tuple[Columns, dict[int, str]]:
-        """Each figure at each value of a parameter, of shape (designs, values), and the errors.
+        """Each output at each value of a parameter, of shape (designs, values), and the errors.
 
         A design that fails at any value has NaN throughout.
         """
@@ -73,9 +73,10 @@ class Designs:
         errors: dict[int, str] = {}
         for row, why in sorted((faults | found.errors).items()):
             errors.setdefault(row // points, f"at {path} = {values[row % points]:g}, {why}")
-        figures = found.values.reshape(count, points, len(FIGURES))
-        figures[list(errors)] = np.nan
-        return {name: figures[:, :, index] for index, name in enumerate(FIGURES)}, errors
+        outputs = {name: column.reshape(count, points) for name, column in found.named().items()}
+        for column in outputs.values():
+            column[list(errors)] = np.nan
+        return outputs, errors
 
     def one_by_one(self, table_of: Callable[[Device], Columns]) -> Curves:
         """The curves from a function of one device, which raises `PvoptError` if it fails."""

@@ -39,7 +39,7 @@ class SpectralTable(Frozen):
     band_gap: Annotated[Graded | None, Feature(TABLE_GAP)] = Field(
         None,
         description="The gap [eV] at which an absorption table holds; by default the layer's. "
-        "Under `drift` the table moves in energy as the layer's gap departs from it",
+        "A simulator may move the table in energy as the layer's gap departs from it",
     )
 
     @model_validator(mode="after")

@@ -92,3 +92,9 @@ def test_pce_comes_with_its_power_which_the_user_can_state(pvopt):
     assert pv.read_table("sweep.csv").numbers("incident_power") == pytest.approx(measured)
     stated = pv.simulate("part.toml", {"light.total_power": 100.04})
     assert stated.pce == pytest.approx(pv.simulate("cdte").pce, rel=1e-3)
+
+
+def test_pce_against_temperature_comes_with_its_power():
+    dim = pv.load_device("cdte", {"light.intensity": 0.2})
+    result = pv.analyze("temperature-coefficients", dim, temperatures=[290, 310])
+    assert result["incident_power"] == pytest.approx(20, rel=1e-3)

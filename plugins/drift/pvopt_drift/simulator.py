@@ -202,7 +202,7 @@ def _named(found: pv.Results) -> pv.Results:
 
 def _limits(found: pv.Results, conditions: Conditions) -> Limits:
     balance = Balance(*found.values[:, rows(Figures) : _FIGURES.width].T)
-    return radiative_limits(found.values[:, 1], balance, conditions)
+    return radiative_limits(found["voc"], balance, conditions)
 
 
 def _cutoffs(light: pv.Light) -> str:

@@ -31,6 +31,7 @@ class TemperatureCoefficients(Analysis):
         VOC,
         Column("jsc", "mA/cm²", "Jsc", aliases=JSC.aliases),
         Column("ff", "%", "FF", aliases="fill factor", usual=(1, 100)),
+        Column("incident_power", "mW/cm²", "Incident power", optional=True),
     )
     scalars: ClassVar = (
         Column("activation_energy", "eV"),
@@ -56,7 +57,9 @@ class TemperatureCoefficients(Analysis):
             slope, reference = fit_lines(temperatures - REFERENCE_TEMPERATURE, figures[name])
             with np.errstate(divide="ignore", invalid="ignore"):
                 scalars[f"{name}_coefficient"] = 100 * slope / reference
-        return Curves.on_grid({"temperature": temperatures}, figures, errors, scalars)
+        unknown = np.full_like(figures["pce"], np.nan)
+        outputs = {output.name: figures.get(output.name, unknown) for output in self.outputs}
+        return Curves.on_grid({"temperature": temperatures}, outputs, errors, scalars)
 
     def charts(self, device: Device | None) -> list[Chart]:
         is_lit = device is None or bool(device.light.intensity)

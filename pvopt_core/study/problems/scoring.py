@@ -167,9 +167,10 @@ class Scorer:
                 sizes[index] = np.abs(called[index]).item()
             else:
                 terms = goal.derivatives(typical).items()
-                sizes[index] = sum(
-                    np.abs(derivative * typical[name]).item() for name, derivative in terms
-                )
+                with np.errstate(invalid="ignore"):
+                    sizes[index] = sum(
+                        np.abs(slope * typical[name]).item() for name, slope in terms
+                    )
         return np.where(np.isfinite(sizes) & (sizes > 0), sizes, 1.0)
 
     def _sample_outputs(self, design: Columns) -> Results:

@@ -62,6 +62,14 @@ def optimize(
     simulator, optimizer = create("simulator", simulator), create("optimizer", optimizer)
     budget = int(budget)
     scorer = Scorer(load_problem(problem, simulator=simulator), simulator)
+    bench, problem = scorer.bench, scorer.problem
+    is_learned = isinstance(bench, EmulatedBench)
+    # Made now, so that a problem which cannot be confirmed is refused before the search.
+    physics = (
+        Scorer(problem, bench.teacher)
+        if isinstance(bench, EmulatedBench) and problem.device
+        else None
+    )
     record = run_record(scorer, optimizer, budget, seed)
     label = record["optimizer"]["name"].rpartition(":")[2]
     with ExitStack() as stack:
@@ -71,19 +79,18 @@ def optimize(
             return begun
         journal = stack.enter_context(closing(Journal(folder)))
         objective = StudyObjective(scorer, budget, journal, cluster, progress)
-        # A model of several materials cannot tell which of them the base device has.
-        unknown = isinstance(scorer.bench, EmulatedBench) and scorer.problem.catalog
-        base = None if unknown else scorer.problem.device
+        # A model cannot tell which materials the base device has, and that device obeys no ties.
+        base = None if is_learned and (problem.catalog or problem.tie) else problem.device
         start = _figures_or_none("The base device", base, simulator)
-        for path, names in scorer.problem.catalog.items() if scorer.problem.device else ():
-            announce_swap(scorer.bench.device, path, names)
+        for path, names in problem.catalog.items() if problem.device else ():
+            announce_swap(bench.device, path, names)
         began = time.perf_counter()
         with suppress(BudgetSpent):
             getattr(optimizer, "minimize", optimizer)(objective, seed)
         outcome = Outcome(time.perf_counter() - began, objective.rehearsals, start)
-        run = Run(record, scorer.problem, journal.entries, outcome, folder)
-        if isinstance(scorer.bench, EmulatedBench) and scorer.problem.device:
-            run = confirmed(run, Scorer(scorer.problem, scorer.bench.teacher))
+        run = Run(record, problem, journal.entries, outcome, folder)
+        if physics:
+            run = confirmed(run, physics)
         if folder:
             run.write_results(folder)
     return run
