@@ -48,7 +48,7 @@ def connect(address: str) -> Iterator[pv.Cluster]:
 
 
 def _comparison(ours: dict[str, str]) -> Callable[[], str]:
-    """A function that says how a worker's source differs, which could change its numbers unseen.
+    """A function that says how a worker's source differs, which could silently change results.
 
     The functions that workers run are nested, so that they need no part of this plugin there.
     """

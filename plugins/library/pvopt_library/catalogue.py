@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
-LEAST_BLOCKING = 0.3  # eV; a barrier of 12 kT holds back all but 1e-5 of the wrong carrier
+LEAST_BLOCKING = 0.3  # eV; a barrier of 12 kT passes only 1e-5 of the blocked carriers
 PROPERTIES = (
     *("band_gap", "electron_affinity", "permittivity", "cb_dos", "vb_dos"),
     *("electron_mobility", "hole_mobility", "donor_density", "acceptor_density"),

@@ -1,6 +1,6 @@
 """Nevergrad's methods, driven by ask and tell.
 
-Its wizards (NGOpt) and metamodels are left out: they crash part-way on NumPy 2.4, or leave threads.
+NGOpt and the metamodels are left out: on NumPy 2.4 they crash part-way or leave threads running.
 """
 
 import warnings
@@ -27,13 +27,13 @@ class Method(pv.Backend):
     def minimize(self, objective: pv.Objective, seed: int) -> None:
         random_state = np.random.RandomState(np.random.MT19937(seed))
         with warnings.catch_warnings():
-            # CMA complains when a bound has moved one of its mirrored samples, which is harmless.
+            # CMA warns when a bound has moved one of its mirrored samples, which is harmless.
             warnings.filterwarnings("ignore", "orphanated injected solution")
             while objective.remaining:
                 self._search(objective, random_state)
 
     def _search(self, objective: pv.Objective, random_state: np.random.RandomState) -> None:
-        # In one dimension CMA would need a further library, so it gets an idle second one.
+        # In one dimension CMA would need a further library, so it gets an unused second one.
         cube = ng.p.Array(shape=(max(objective.dim, 2),), lower=0, upper=1)
         cube.random_state = random_state
         budget = min(self.restart_after, objective.remaining)
@@ -48,7 +48,7 @@ class Method(pv.Backend):
 
 
 class CMA(Method):
-    """An evolution strategy that learns the shape of the valley that it is in."""
+    """An evolution strategy that adapts the covariance matrix of its samples."""
 
     method = "CMA"
 
@@ -66,7 +66,7 @@ class DE(Method):
 
 
 class TwoPointsDE(Method):
-    """Differential evolution that swaps runs of neighbouring parameters."""
+    """Differential evolution that swaps blocks of neighbouring parameters."""
 
     method = "TwoPointsDE"
 
@@ -90,6 +90,6 @@ class OnePlusOne(Method):
 
 
 class TBPSA(Method):
-    """Test-based population size adaptation: the population grows when progress drowns in noise."""
+    """Test-based population size adaptation: the population grows when noise hides the progress."""
 
     method = "TBPSA"

@@ -93,7 +93,7 @@ class Parzen(Sampler):
 
 
 class CmaEs(Sampler):
-    """An evolution strategy that learns the shape of the valley that it is in."""
+    """An evolution strategy that adapts the covariance matrix of its samples."""
 
     numbers_only: ClassVar[bool] = True
 

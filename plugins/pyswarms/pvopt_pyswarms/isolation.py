@@ -14,7 +14,7 @@ _GLOBAL_STATE = threading.Lock()
 
 @contextmanager
 def logging_untouched() -> Iterator[None]:
-    """Without this, its import and its objects take over the root logger and write report.log."""
+    """Without this, its import and its objects reconfigure the root logger and write report.log."""
     with _GLOBAL_STATE:
         before = os.environ.get("LOG_CFG")
         os.environ["LOG_CFG"] = str(_NO_CHANGE)
@@ -29,7 +29,7 @@ def logging_untouched() -> Iterator[None]:
 
 @contextmanager
 def drawing_from(rng: np.random.Generator) -> Iterator[None]:
-    """PySwarms draws from NumPy's global generator: seed that from `rng`, then put it back."""
+    """PySwarms draws from NumPy's global generator: seed that from `rng`, then restore it."""
     with _GLOBAL_STATE:
         before = np.random.get_state()  # noqa: NPY002
         np.random.seed(rng.integers(2**32))  # noqa: NPY002

@@ -15,8 +15,8 @@ with logging_untouched():
     from pyswarms import backend
 
     # The default, "periodic", wraps particles round and so misses optima on a bound.
-    _WALLS = backend.BoundaryHandler("nearest")
-    _FREE = backend.VelocityHandler("unmodified")
+    _CLIP_TO_BOUNDS = backend.BoundaryHandler("nearest")
+    _UNLIMITED_VELOCITY = backend.VelocityHandler("unmodified")
 
 
 class Swarm(pv.Backend):
@@ -47,8 +47,10 @@ class Swarm(pv.Backend):
                 swarm.pbest_pos, swarm.pbest_cost = backend.compute_pbest(swarm)
                 swarm.best_pos, swarm.best_cost = leaders(swarm)
                 with drawing_from(rng):
-                    swarm.velocity = backend.compute_velocity(swarm, None, _FREE, cube)
-                swarm.position = backend.compute_position(swarm, cube, _WALLS)
+                    swarm.velocity = backend.compute_velocity(
+                        swarm, None, _UNLIMITED_VELOCITY, cube
+                    )
+                swarm.position = backend.compute_position(swarm, cube, _CLIP_TO_BOUNDS)
 
 
 class GlobalBest(Swarm):

@@ -43,7 +43,7 @@ def _loaded(things: Sequence[str], options: dict[str, Any]) -> tuple[Any, Any]:
 
 
 def _listed(typed: str) -> list[str]:
-    return [item.strip().lower() for item in typed.split(",") if item.strip()]
+    return [name.strip().lower() for name in typed.split(",") if name.strip()]
 
 
 @click.command()

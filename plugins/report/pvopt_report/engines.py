@@ -22,7 +22,11 @@ class Engines:
         self._chosen = None if chosen is None else pv.create("simulator", chosen)
 
     def _candidates(self) -> Iterator[Any]:
-        """A learned model gives way to its teacher, and the SCAPS program to its conventions."""
+        """The simulators to try, in order of preference.
+
+        A learned model is replaced by the simulator of its training data, and the SCAPS program
+        by pvopt's solver with SCAPS's conventions.
+        """
         if self._chosen is not None:
             yield self._chosen
         recorded: Any = self._record["simulator"] if self._record else {"name": None}
@@ -35,7 +39,7 @@ class Engines:
         yield pv.toolkit.stand_in(recorded["name"])
         yield _stored(None)
 
-    def giving(self, method: str) -> Any:
+    def simulator_with(self, method: str) -> Any:
         """The first simulator that has `method`, such as `currents`."""
         for simulator in self._candidates():
             if pv.toolkit.supports(simulator, method):
@@ -47,11 +51,11 @@ class Engines:
         if self._record:
             known = self._record["engine"]
             return pv.Engine(known["name"], known.get("spectrum", ""), known.get("incident_power"))
-        engine: pv.Engine = self.giving("simulate").engine(device)
+        engine: pv.Engine = self.simulator_with("simulate").engine(device)
         return engine
 
-    def speaks_for_study(self, simulator: Any, device: pv.Device) -> bool:
-        """Whether `simulator` is the study's own, its teacher or the stand-in that it declares."""
+    def represents_study(self, simulator: Any, device: pv.Device) -> bool:
+        """Whether `simulator` is the study's own, that of its training data, or its stand-in."""
         if not self._record or not self.credit(simulator, device):
             return True
         installed = pv.plugins().get("simulator", self._record["simulator"]["name"])

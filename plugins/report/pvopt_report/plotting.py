@@ -28,7 +28,7 @@ log = logging.getLogger("pvopt")
 def as_data_url(figure: Figure) -> str:
     """A figure as a PNG that a page can hold."""
     (png,) = rendered(figure, _SCREEN_DPI)
-    if len(png) > _LARGE_PNG:  # a cloud of dots, which a palette makes several times smaller
+    if len(png) > _LARGE_PNG:  # a scatter plot, which a palette makes several times smaller
         file = io.BytesIO()
         Image.open(io.BytesIO(png)).convert("RGB").quantize().save(file, "png")
         png = file.getvalue()
@@ -90,14 +90,14 @@ def _from_plugins(path: Path | None, omitted: dict[str, str], taken: Drawings) -
     for record in pv.plugins().records("figure") if path else ():
         try:
             figures = pv.load_target(record.target)(path)
-        except Exception as error:  # one broken plugin stops nothing else
+        except Exception as error:  # a broken plugin must not stop the other figures
             omitted[record.name] = str(error) or type(error).__name__
             continue
         for given, figure in figures.items():
             name = re.sub(r"[^a-z0-9_]+", "-", given.lower()).strip("-")[:80] or "figure"
             while name in taken or name in drawings:
                 name += "_"
-            drawings[name] = PrintFigure.adopter(figure)
+            drawings[name] = PrintFigure.wrap_plain(figure)
     return drawings
 
 

@@ -15,6 +15,6 @@ def write_files(contents: dict[Path, bytes], overwrite: bool) -> None:
     }
     for path in changed:
         pv.refuse_overwrite(path, overwrite)
-    with ExitStack() as drafts:  # none takes its place before all are written
+    with ExitStack() as drafts:  # no file is replaced until all are written
         for path, content in changed.items():
             drafts.enter_context(pv.replacing(path, overwrite=overwrite)).write_bytes(content)

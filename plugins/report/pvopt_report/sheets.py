@@ -48,7 +48,7 @@ class Sheet:
     """Those that are shown."""
     results: dict[str, Variable]
     """All of them."""
-    lead: Variable
+    main_output: Variable
     """What makes a design the best: PCE, or else the first figure that the table has."""
     curves: Curves
     table: pv.Table
@@ -66,15 +66,15 @@ class Sheet:
 
     @cached_property
     def impossible(self) -> Any:
-        """The rows that beat detailed balance."""
+        """The rows that exceed the detailed-balance limit."""
         if "warning" not in self.table.columns:
             return np.zeros(len(self.table), bool)
         return self.table.text("warning") != ""
 
     @cached_property
     def best(self) -> int:
-        """The allowed row with the highest `lead`."""
-        score = np.where(self.allowed, self.lead.values, np.nan)
+        """The allowed row with the highest `main_output`."""
+        score = np.where(self.allowed, self.main_output.values, np.nan)
         if np.isnan(score).all():
             raise pv.PvoptError(
                 f"{self.table.name}: every design failed, is impossible or breaks a constraint."
@@ -142,8 +142,8 @@ def read_sheet(
     for name, heading in headings.items():
         variable = namer.output(name, table.numbers(heading))
         results[name] = replace(variable, unit=split_heading(heading)[1] or variable.unit)
-    leads = [name for name in pv.FIGURES if name in results and len(results[name].levels)]
-    if not leads:
+    present_figures = [name for name in pv.FIGURES if name in results and len(results[name].levels)]
+    if not present_figures:
         raise pv.PvoptError(f"{table.name}: no row has figures, so there is nothing to draw.")
     if "pce" in results and len(powers := results.get("incident_power", _NOTHING).levels):
         results["pce"] = replace(results["pce"], unit=_pce_unit(powers))
@@ -162,5 +162,12 @@ def read_sheet(
             inputs[heading] = variable
     sampled = (record or {}).get("method") in ("lhs", "sobol")
     return Sheet(
-        inputs, outputs, results, results[leads[0]], curves, table, sampled, bool(requested)
+        inputs,
+        outputs,
+        results,
+        results[present_figures[0]],
+        curves,
+        table,
+        sampled,
+        bool(requested),
     )

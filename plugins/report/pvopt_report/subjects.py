@@ -103,7 +103,7 @@ def _open_path(path: Path, outputs: Sequence[str]) -> Subject:
             if record["kind"] not in _LOADERS:
                 raise pv.PvoptError(f"{path}: its record is damaged.")
             return _open(_LOADERS[record["kind"]](path))
-        tables = [each_path.with_suffix("") for each_path in path.glob("*.*.json")]
+        tables = [record_path.with_suffix("") for record_path in path.glob("*.*.json")]
         if len(tables) == 1 and tables[0].is_file() and pv.read_record(tables[0]):
             # This is where `sweep` and `sample` write by default.
             return replace(_open_path(tables[0], outputs), folder=path)

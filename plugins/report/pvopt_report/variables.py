@@ -135,7 +135,7 @@ class Namer:
             return plain
         levels = plain.levels
         if len(levels) <= 20 and 0 in levels[:1] and _spans_decades(levels[1:]):
-            return plain.as_choices()  # zero has no place on a logarithmic axis
+            return plain.as_choices()  # zero cannot be shown on a logarithmic axis
         return replace(plain, log=_spans_decades(levels))
 
     def output(self, name: str, values: pv.Floats) -> Variable:

@@ -9,13 +9,13 @@ from pvopt_scaps import vocabulary as scaps
 from pvopt_scaps.lines import Lines, Store
 from pvopt_scaps.sections import Fields, SectionReader
 from pvopt_scaps.side_files import GENERATION, SPECTRUM
-from pvopt_scaps.syntax import Section, spelt, unsupported
+from pvopt_scaps.syntax import Section, format_number, unsupported
 
 VOLTAGE_STEP = 0.02  # V
 _NO_CUT_OFF = 1e5  # nm
 _PARAMETER_KEY = "generation model, value of parameter"
 # What SCAPS sweeps, and the second working point, which only metastable defects use.
-_INERT = (
+_IGNORED_KEYS = (
     r"Frequency|Number of points|pause|stop after Voc|(IV|CV|MIS CV|Cf|QE)_.*|Secondworkpoint .*"
 )
 # SCAPS saves these whether or not they are in use.
@@ -32,7 +32,7 @@ def read_actions(actions: Section, reader: SectionReader) -> tuple[float, Fields
             "efficiencies and band diagrams, is not used."
         )
     unused = _OF_SPECTRUM if "generation" in light else _OF_GENERATION
-    reader.finish(actions, f"{_INERT}|{unused}|(short|long) wavelength cut off")
+    reader.finish(actions, f"{_IGNORED_KEYS}|{unused}|(short|long) wavelength cut off")
     return temperature, light
 
 
@@ -82,7 +82,7 @@ def _spectrum(actions: Section, reader: SectionReader) -> Any:
 
 
 def _transmission(actions: Section) -> float:
-    """One filter is written twice, each time to four decimals: as a percentage and as a density."""
+    """SCAPS writes the filter twice, to four decimals: as a percentage and as a density."""
     stated = actions.number("transmission", None, -2)
     density = actions.number("neutral density", None)
     if density is None:
@@ -112,7 +112,7 @@ def _generation(actions: Section, reader: SectionReader) -> Any:
 def action_lines(device: pv.Device, store: Store) -> Lines:
     """The action list for a device whose front is SCAPS's left side: one J-V curve."""
     light, generation = device.light, device.light.generation
-    yield from (f"Temperature : {spelt(device.temperature)} K", "Voltage : 0.0 V")
+    yield from (f"Temperature : {format_number(device.temperature)} K", "Voltage : 0.0 V")
     yield f"dark : {light.intensity == 0:d}"
     if isinstance(generation, pv.ExponentialGeneration):
         raise pv.PvoptError("pvopt cannot write an exponential G(x) for SCAPS. Give it as a table.")
@@ -126,13 +126,15 @@ def action_lines(device: pv.Device, store: Store) -> Lines:
         yield from ("generation G(x) specified", "generation G(x) from model")
         yield f"generation model :{scaps.RECTANGULAR_MODEL}"
         for number, name in enumerate(scaps.RECTANGLE_PARAMETERS, 1):
-            yield f"{_PARAMETER_KEY} {number} : {spelt(getattr(generation, name))}"
+            yield f"{_PARAMETER_KEY} {number} : {format_number(getattr(generation, name))}"
     yield f"spectrum cut off : {(light.min_wavelength, light.max_wavelength) != (None, None):d}"
-    yield f"short wavelength cut off : {spelt(light.min_wavelength or 0)} nm"
-    yield f"long wavelength cut off : {spelt(light.max_wavelength or _NO_CUT_OFF)} nm"
+    yield f"short wavelength cut off : {format_number(light.min_wavelength or 0)} nm"
+    yield f"long wavelength cut off : {format_number(light.max_wavelength or _NO_CUT_OFF)} nm"
     transmission = suns(light) or 1.0
     yield f"neutral density : {-math.log10(transmission) + 0.0:.8f}"
-    yield from (f"{key} : {spelt(transmission, 2)} %" for key in ("transmission", "attenuation"))
+    yield from (
+        f"{key} : {format_number(transmission, 2)} %" for key in ("transmission", "attenuation")
+    )
     stop = highest_voltage(device)
     yield from ("IV_startV : 0.0 V", f"IV_stopV : {stop:.2f} V")
     yield f"IV_points : {round(stop / VOLTAGE_STEP) + 1}"

@@ -28,7 +28,7 @@ def split_blocks(lines: Lines) -> dict[str, Lines]:
     for number, line in lines:
         text = " ".join(line.split())
         if mark := _MARK.fullmatch(text):
-            name = next((symbol for symbol in _KNOWN if symbol.lower() == mark[2].lower()), mark[2])
+            name = next((known for known in _KNOWN if known.lower() == mark[2].lower()), mark[2])
             if mark[1].lower() == "end":
                 current = None if name == current else current
             elif current:

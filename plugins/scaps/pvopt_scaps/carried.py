@@ -23,7 +23,7 @@ class Metal(pv.Frozen):
 
 
 class Carried(pv.Frozen):
-    """Layers go by their names in the file, and contacts by the titles of their sections."""
+    """Layers are keyed by their names in the file, and contacts by their sections' titles."""
 
     name: str | None = None
     description: str = ""
@@ -55,7 +55,7 @@ class Carried(pv.Frozen):
 def labels_of(device: pv.Device, names: dict[str, str]) -> dict[str, Any]:
     """The names, metals and table gaps of a device whose front is SCAPS's left side.
 
-    A layer whose material was changed goes by its label: its old name is no longer true.
+    A layer whose material was changed is named by its label, since its old name would mislead.
     """
     layers = {names[layer.name]: layer for layer in device.layers}
     contacts = {"back contact": device.front, "front contact": device.back}

@@ -1,4 +1,4 @@
-"""What a device can hold and SCAPS cannot."""
+"""Device features that a SCAPS definition cannot express."""
 
 from collections.abc import Iterator
 

@@ -10,7 +10,7 @@ from typing import Any
 import pvopt_core as pv
 from pvopt_scaps import vocabulary as scaps
 from pvopt_scaps.side_files import ABSORPTION, FILTER, Kind
-from pvopt_scaps.syntax import exact, spelt
+from pvopt_scaps.syntax import exact, format_number
 
 Lines = Iterator[str]
 Store = Callable[[Kind, Any], str]
@@ -38,7 +38,7 @@ def contact_lines(contact: pv.Contact, store: Store) -> Lines:
         yield f"filterfile : {store(FILTER, contact.reflectance)}"
     elif contact.reflectance:
         yield from ("", "optical filter : reflection", "wavelength independent: 1")
-        yield f"filter value: {spelt(contact.reflectance)}"
+        yield f"filter value: {format_number(contact.reflectance)}"
 
 
 def layer_lines(layer: pv.Layer, name: str, store: Store) -> Lines:
@@ -73,14 +73,14 @@ def interface_lines(interface: pv.Interface) -> Lines:
             left = getattr(defect, name.field)
             right = getattr(defect, f"back_{name.field}") or left
             for side, value in (("left", left), ("right", right)):
-                yield f"{name.key}{side} : {spelt(value, name.exponent)} [{name.unit}]"
+                yield f"{name.key}{side} : {format_number(value, name.exponent)} [{name.unit}]"
         yield from _no_tunnelling("Tunneling to trap:")
         yield from _distribution(defect, scaps.INTERFACE_REFERENCES)
         yield from (_number(defect, name) for name in scaps.TRAP_ENERGIES)
         density, unit = exact(defect.density), scaps.SHEET_DENSITY.unit
         if spread := scaps.SPREAD.get(defect.distribution):  # SCAPS holds the peak
             density, unit = density / exact(defect.width) / exact(spread), f"{unit}.eV"
-        yield f"N : {spelt(density, scaps.SHEET_DENSITY.exponent)} [{unit}]"
+        yield f"N : {format_number(density, scaps.SHEET_DENSITY.exponent)} [{unit}]"
 
 
 def working_point_lines(device: pv.Device, p_side: str) -> Lines:
@@ -88,20 +88,23 @@ def working_point_lines(device: pv.Device, p_side: str) -> Lines:
     reflected = exact(device.light.internal_reflectance)
     yield f"illuminated from : {'left' if device.light.side == 'front' else 'right'}"
     yield from (
-        f"internal Rfront : {spelt(reflected)}",
-        f"internal Tfront : {spelt(1 - reflected)}",
+        f"internal Rfront : {format_number(reflected)}",
+        f"internal Tfront : {format_number(1 - reflected)}",
     )
     if device.series_resistance:
-        yield from ("Series resistance : 1", f"Rs [Ohm.m2] : {spelt(device.series_resistance, -4)}")
+        yield from (
+            "Series resistance : 1",
+            f"Rs [Ohm.m2] : {format_number(device.series_resistance, -4)}",
+        )
     if device.shunt_resistance:
         yield "Shunt conductance : 1"
-        yield f"Gsh [S/m2] : {spelt(10_000 / exact(device.shunt_resistance))}"
+        yield f"Gsh [S/m2] : {format_number(10_000 / exact(device.shunt_resistance))}"
     yield f"voltage V applied to : {-1 if p_side == 'front' else 1}"
     yield "cell reference system : 1"
 
 
 def _number(part: pv.Frozen, name: scaps.Name) -> str:
-    return f"{name.key} : {spelt(getattr(part, name.field), name.exponent)} [{name.unit}]"
+    return f"{name.key} : {format_number(getattr(part, name.field), name.exponent)} [{name.unit}]"
 
 
 def _no_tunnelling(key: str) -> list[str]:
@@ -126,7 +129,7 @@ def _row(name: scaps.Name, value: pv.Graded, composition: pv.Graded) -> str:
         law, variable = scaps.UNIFORM_LAW, scaps.IN_NOTHING if is_density else scaps.IN_COMPOSITION
     key = f"{name.key}({('y', 'x', 'uniform')[variable]})" if is_density else name.key
     ends, edges = (
-        [spelt(each_name, name.exponent) for each_name in pair] for pair in (ends, edges)
+        [format_number(number, name.exponent) for number in pair] for pair in (ends, edges)
     )
     return _columns(key, [*ends, *["1.0e+00"] * 3, *edges], law, variable, name.unit)
 
@@ -166,4 +169,4 @@ def _absorption(layer: pv.Layer, store: Store) -> Lines:
             f"absorption model {letter}, model : {scaps.SQRT_MODEL}",
         )
         for number, value in enumerate((absorption.alpha0, absorption.beta0), 1):
-            yield f"absorption model {letter}, value of parameter {number} : {spelt(value)}"
+            yield f"absorption model {letter}, value of parameter {number} : {format_number(value)}"

@@ -1,4 +1,4 @@
-"""Turn a device end for end. SCAPS lists layers from the left, and pvopt from the lit side."""
+"""Reverse a device. SCAPS lists layers from the left, and pvopt from the lit side."""
 
 from decimal import Decimal
 from itertools import pairwise
@@ -14,12 +14,12 @@ Part = TypeVar("Part", pv.Layer, pv.Defect, pv.SpectralTable)
 def mirrored(device: pv.Device) -> pv.Device:
     """The same cell, listed from its other contact, with the light on the same physical face."""
     layers = tuple(_mirrored_part(layer) for layer in reversed(device.layers))
-    joins = zip(pairwise(layers), reversed(device.interfaces.values()), strict=True)
+    pairs = zip(pairwise(layers), reversed(device.interfaces.values()), strict=True)
     interfaces = {
         f"{front.name}/{back.name}": pv.Interface(
-            defects=tuple(map(_mirrored_sheet, interface.defects))
+            defects=tuple(map(_mirrored_interface_defect, interface.defects))
         )
-        for (front, back), interface in joins
+        for (front, back), interface in pairs
     }
     thickness = sum((exact(layer.thickness) for layer in layers), Decimal())
     light = {
@@ -52,7 +52,7 @@ def _mirrored_part(part: Part) -> Part:
     return part.model_copy(update=changes)
 
 
-def _mirrored_sheet(defect: pv.InterfaceDefect) -> pv.InterfaceDefect:
+def _mirrored_interface_defect(defect: pv.InterfaceDefect) -> pv.InterfaceDefect:
     sides = ("front", "back") if "front" in defect.reference else ("back", "front")
     changes: dict[str, Any] = {"reference": defect.reference.replace(*sides)}
     for name in CROSS_SECTIONS:

@@ -34,7 +34,7 @@ def as_in_scaps(device: pv.Device) -> pv.Device:
 
 
 def shifted_layers(device: pv.Device) -> list[str]:
-    """The labels of the layers whose gap has left that of a table."""
+    """The labels of the layers whose gap differs from that of their absorption table."""
     return list(dict.fromkeys(device.layers[index].label for index, _, _ in _shifts(device)))
 
 

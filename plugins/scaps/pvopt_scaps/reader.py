@@ -39,7 +39,7 @@ _TITLES = {*_MAY_FOLLOW, *_DEFECTS_OF.values(), "next"} - {"start"}
 
 
 def read_device(path: str | Path) -> pv.Device:
-    """Read a `.def` or `.scaps` file. The device also answers to SCAPS's script names."""
+    """Read a `.def` or `.scaps` file. The device also accepts SCAPS's script names."""
     path = Path(path)
     text = pv.read_text(path, MAX_BYTES)
     with pv.located(path):
@@ -47,12 +47,12 @@ def read_device(path: str | Path) -> pv.Device:
         carried = Carried.parse(read_remarks(text, FORMAT))
         found = blocks.split_blocks(lines)
         parts = _parts(split_sections(found.get(blocks.DEFINITION, lines), _TITLES, "start"))
-        # Recent versions end with this line, so it shows that no resistance was cut off.
+        # Recent versions end with this line, so it shows that the file is complete.
         is_recent = "SCAPS 3.3" in text[:200] and not found
         _check_order(parts, "voltage V applied to" if is_recent else "illuminated from")
         once = {section.title: section for section, _ in parts}
         reader = SectionReader(path.parent)
-        # Later settings win.
+        # Later settings override earlier ones.
         for section in (_numerical(once), _block_section(found, blocks.GENERAL)):
             read_settings(section, reader)
 
@@ -151,12 +151,12 @@ def _check_order(parts: list[Part], final_key: str) -> None:
 
 def _stack(parts: list[Part], reader: SectionReader, carried: Carried) -> Fields:
     layers: list[Fields] = []
-    sheets: dict[int, list[Fields]] = {}
+    interface_defects: dict[int, list[Fields]] = {}
     taken = {"front", "back", "light"}
     for section, defects in parts:
         if section.title == "interface properties":
             reader.finish(section)
-            sheets[len(layers)] = [reader.interface_defect(defect) for defect in defects]
+            interface_defects[len(layers)] = [reader.interface_defect(defect) for defect in defects]
         elif section.title == "layer":
             if len(layers) == 64:
                 raise pv.PvoptError("has more than the limit of 64 layers.")
@@ -174,7 +174,7 @@ def _stack(parts: list[Part], reader: SectionReader, carried: Carried) -> Fields
                 layers.append({"name": name} | layer)
     interfaces = {
         f"{layers[count - 1]['name']}/{layers[count]['name']}": {"defects": defects}
-        for count, defects in sheets.items()
+        for count, defects in interface_defects.items()
     }
     return {"layers": layers, "interfaces": interfaces}
 

@@ -1,4 +1,4 @@
-"""Comment lines that carry what a SCAPS file has no place for, so that pvopt gets it back."""
+"""Comment lines that store data for which SCAPS has no key, so that pvopt can read it back."""
 
 import json
 import re

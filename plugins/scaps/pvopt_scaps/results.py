@@ -56,7 +56,7 @@ class Calculation:
 
     @property
     def powers(self) -> list[float]:
-        """The header's two statements of the light [mW/cm²], which a contact's filter may part."""
+        """The header's two incident powers [mW/cm²]. A contact's filter can make them differ."""
         filtered = self._number("Power from spectrum") * self._number("Transmission of ND filter:")
         return [power for power in (self.incident_power, filtered) if power > 0]
 
@@ -153,7 +153,7 @@ class Calculation:
         pce, voc, jsc, ff = (self._number(f"{name} =") for name in ("eta", "Voc", "Jsc", "FF"))
         if voc < 0:  # V was applied to the n side
             voc, jsc = -voc, abs(jsc)
-        if "collection efficiency" in self.text:  # a given G(x) counts as 100 mW/cm² a sun
+        if "collection efficiency" in self.text:  # a given G(x) counts as 100 mW/cm² per sun
             pce = voc * jsc * ff / (self._number("Transmission of attenuation filter:") or math.nan)
         return pv.Figures(pce, voc, jsc, ff)
 
@@ -174,7 +174,8 @@ class Calculation:
     def _columns(self, header: re.Pattern[str]) -> pv.Columns:
         names, rows = self._table(header)
         words = [row.split("\t") for row in rows]
-        # A spreadsheet drops the blanks that follow a convergence failure. One short row is a cut.
+        # A spreadsheet drops the blanks that follow a convergence failure.
+        # A single short row means that the file was truncated.
         if sum(len(row) == 1 for row in words) > 1:
             words = [row + [""] * len(names) if len(row) == 1 else row for row in words]
         cells = np.array([self._cells(row, len(names)) for row in words])

@@ -31,10 +31,10 @@ def read_row(entry: Entry, name: scaps.Name, units: Units, mixed: bool, notes: l
         raise entry.fault("its last two columns do not name a grading law and its variable.")
 
     def chosen(used: list[float], other: list[float], columns: str) -> list[float]:
-        for value, rival in zip(used, other, strict=False):
-            if not _agree(value, rival):
+        for value, unused in zip(used, other, strict=False):
+            if not _agree(value, unused):
                 notes.append(
-                    f"{entry.place}: its columns give both {value:g} and {rival:g} (in pvopt's "
+                    f"{entry.place}: its columns give both {value:g} and {unused:g} (in pvopt's "
                     f"units). pvopt uses {value:g}, from {columns}."
                 )
                 break
@@ -43,7 +43,7 @@ def read_row(entry: Entry, name: scaps.Name, units: Units, mixed: bool, notes: l
     is_uniform |= variable == scaps.IN_NOTHING
     in_depth = variable == scaps.IN_DEPTH and not is_uniform
     in_composition = variable == scaps.IN_COMPOSITION and name is not scaps.COMPOSITION
-    # One of the laws that no file has shown may stand for pure B throughout.
+    # A grading law that is in no sample file might mean pure B throughout.
     is_pure_a = not mixed and (law in _STARTING_AT_PURE_A or _agree(ends[0], edges[0]))
     if in_depth and law == scaps.UNIFORM_LAW:
         return chosen(edges[:1], ends, "column 6")[0]
@@ -63,7 +63,7 @@ def describes_pure_b(entry: Entry) -> bool:
     numbers = leading_numbers(entry.value.split())
     if len(numbers) < 9 or numbers[8] != scaps.IN_COMPOSITION or numbers[7] == scaps.UNIFORM_LAW:
         return False
-    is_bowed = numbers[7] in (2, 4) and numbers[2] != 0  # not flat even between equal ends
+    is_bowed = numbers[7] in (2, 4) and numbers[2] != 0  # varies even if its ends are equal
     return numbers[0] != numbers[1] or is_bowed
 
 

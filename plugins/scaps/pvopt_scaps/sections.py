@@ -17,7 +17,7 @@ from pvopt_scaps.units import Units
 Fields = dict[str, Any]
 
 # Lines that matter only to tunnelling, to SCAPS's own bookkeeping or to its older versions.
-_INERT = r"Relative (electron|hole) mass|interfacename|Lkar|Nleft|Nright|leveltype"
+_IGNORED_KEYS = r"Relative (electron|hole) mass|interfacename|Lkar|Nleft|Nright|leveltype"
 _FEATURES = {
     "tunnel": "tunnelling",
     "metastab": "metastable defects",
@@ -47,7 +47,7 @@ class SectionReader:
     notes: list[str] = field(default_factory=list)
 
     def layer(self, section: Section, defects: list[Section]) -> Fields:
-        """A layer's fields, but for its name."""
+        """A layer's fields, except its name."""
         composition = self._row(section, scaps.COMPOSITION, mixed=False).get("composition", 0.0)
         mixed = composition not in (0.0, {"front": 0.0, "back": 0.0})
         fields = {"composition": composition, "radiative": 0.0}
@@ -98,12 +98,12 @@ class SectionReader:
                 )
         if mode := section.get("optical filter"):
             fields["reflectance"] = self._reflectance(section, mode)
-        self.finish(section, f"{_INERT}|recalculate")
+        self.finish(section, f"{_IGNORED_KEYS}|recalculate")
         return fields | {"flat_band_counts_defects": self.counts_defects}
 
-    def finish(self, section: Section, inert: str = _INERT) -> None:
-        """Refuse any line that is left over, unless it is `inert` or switches something off."""
-        section.matching(inert)
+    def finish(self, section: Section, ignored: str = _IGNORED_KEYS) -> None:
+        """Refuse any line that is left over, unless it is `ignored` or switches something off."""
+        section.matching(ignored)
         for entry in section.unread():
             feature = next(
                 (feature for key, feature in _FEATURES.items() if key in entry.key.lower()), None
@@ -252,7 +252,7 @@ class SectionReader:
 
 
 def _span(density: Entry, trap: Fields) -> Decimal:
-    """A distribution's total density over its peak [eV]."""
+    """A distribution's total density divided by its peak density [eV]."""
     if trap["distribution"] == "single":
         raise density.fault("is labelled per eV, but the defect is a single level.")
     return exact(trap.get("width", pv.Trap().width)) * exact(scaps.SPREAD[trap["distribution"]])

@@ -5,7 +5,7 @@ from pvopt_scaps.sections import SectionReader
 from pvopt_scaps.syntax import Section, unsupported
 
 # How SCAPS solves, probes and reports. None of these changes the cell.
-_INERT = (
+_IGNORED_KEYS = (
     r"clamp_\w+|usemetaclamping|termination_\w+|max(meta)?iter\w*"
     r"|recalculate mesh|maximum mesh changes.*|m..imum ratio between neighbouring points"
     r"|(generation|recombination) limit|QE calculation mode|number of photons|incident power"
@@ -42,4 +42,4 @@ def read_settings(section: Section, reader: SectionReader) -> None:
             if (window := float(entry.numbers()[0])) >= scaps.LEAST_WINDOW or " " in entry.key:
                 reader.windows[shape] = window
     reader.counts_defects = section.switch(scaps.FLAT_BAND_KEY, default=reader.counts_defects)
-    reader.finish(section, _INERT)
+    reader.finish(section, _IGNORED_KEYS)

@@ -12,18 +12,18 @@ from typing import Generic, TypeVar
 
 import pvopt_core as pv
 from pvopt_scaps.remarks import read_remarks, remark_lines
-from pvopt_scaps.syntax import spelt
+from pvopt_scaps.syntax import format_number
 from pvopt_scaps.two_columns import read_two_columns
 from pvopt_scaps.vocabulary import HOME_VARIABLE
 
 MAX_BYTES = 8 * 2**20
 FORMAT = 1
-_NOISE = Decimal("0.02")  # of the peak: a measured value so far below zero is zero
-_LEAST_LIGHT, _LONGEST = 50, 1e5  # nm, and nm or µm
-_FARTHEST = 2e6  # nm: a column that goes further holds α in 1/m
+_NOISE = Decimal("0.02")  # of the peak: smaller negative values count as zero
+_MIN_LAST_WAVELENGTH, _LONGEST = 50, 1e5  # nm, and nm or µm
+_MAX_LAST_WAVELENGTH = 2e6  # nm: a column that goes further holds α in 1/m
 _MOST_PER_CM = 5e6
 _PER_NM = r"/ ?nm|nm ?\^?[-⁻]|m\^?[2²][ .*]nm"
-_SHORTEST = 1e-3  # nm: stands for 0, at which a photon's energy would be infinite
+_SHORTEST = 1e-3  # nm: replaces 0, at which a photon's energy would be infinite
 
 T = TypeVar("T", pv.Spectrum, pv.SpectralTable, pv.GenerationTable)
 
@@ -66,7 +66,9 @@ class Kind(Generic[T]):
                 f'its header is "{" ".join(header.split())[:80]}", but SCAPS reads such a file in '
                 f"{self.units}. Convert the numbers, or mend the header."
             )
-        if axis[0] > _LONGEST or (is_spectral and not _LEAST_LIGHT <= axis[-1] < _FARTHEST):
+        if axis[0] > _LONGEST or (
+            is_spectral and not _MIN_LAST_WAVELENGTH <= axis[-1] < _MAX_LAST_WAVELENGTH
+        ):
             raise pv.PvoptError(
                 f"its first column runs from {axis[0]:g} to {axis[-1]:g}, but SCAPS reads such a "
                 f"file in {self.units}."
@@ -104,7 +106,9 @@ class Kind(Generic[T]):
         """The ASCII text of a table's file."""
         axis, values = (getattr(table, field) for field in self.fields)
         lines: list[str] = [*remark_lines({"name": table.name}, FORMAT), f"> {self.units}"]
-        lines += [f"{x!r}\t{spelt(y, self.exponent)}" for x, y in zip(axis, values, strict=True)]
+        lines += [
+            f"{x!r}\t{format_number(y, self.exponent)}" for x, y in zip(axis, values, strict=True)
+        ]
         return "\r\n".join([*lines, ""])
 
     def place(self, table: T, folder: Path, planned: dict[str, str]) -> str:
@@ -117,9 +121,11 @@ class Kind(Generic[T]):
         stem = stem[:60].strip(" .") or self.folder
         checksum = hashlib.sha256(text.encode()).hexdigest()[:12]
         for name in (stem + self.suffix, f"{stem}-{checksum}{self.suffix}"):
-            rivals = {value for other, value in planned.items() if other.lower() == name.lower()}
+            planned_texts = {
+                value for other, value in planned.items() if other.lower() == name.lower()
+            }
             existing = self.find(name, folder) if folder.is_dir() else None
-            if rivals <= {text} and (existing is None or self._holds(existing, table)):
+            if planned_texts <= {text} and (existing is None or self._holds(existing, table)):
                 if not (folder / name).exists():
                     planned[name] = text
                 return name
@@ -168,7 +174,7 @@ def read_absorption(path: str | Path) -> pv.SpectralTable:
 
 
 def read_filter(path: str | Path) -> pv.SpectralTable:
-    """Read a `.ftr` file (nm, %) as fractions. The file does not say if they pass or reflect."""
+    """Read a `.ftr` file (nm, %) as fractions, of either transmitted or reflected light."""
     return FILTER.read(path)
 
 

@@ -13,7 +13,7 @@ from pvopt_scaps import vocabulary as scaps
 class ScapsSimulator(DriftSimulator):
     """pvopt's solver with SCAPS's conventions.
 
-    With the option `home`, or the variable PVOPT_SCAPS_HOME, it hands over to `scaps-exe`, which
+    With the option `home`, or the variable PVOPT_SCAPS_HOME, it is replaced by `scaps-exe`, which
     runs the SCAPS program in that folder.
     """
 

@@ -18,11 +18,11 @@ NUMBER = re.compile(r"[-+]?(\d{1,400}([.,]\d{0,400})?|[.,]\d{1,400})([eE][-+]?\d
 
 
 def exact(value: float) -> Decimal:
-    """The shortest decimal that stands for a float."""
+    """The shortest decimal that converts back to the same float."""
     return Decimal(repr(float(value)))
 
 
-def spelt(value: float | Decimal, exponent: int = 0) -> str:
+def format_number(value: float | Decimal, exponent: int = 0) -> str:
     """`value` × 10^`exponent`, with all its digits."""
     digits = (value if isinstance(value, Decimal) else exact(value)).scaleb(exponent).normalize()
     mantissa, _, power = f"{digits:e}".partition("e")
@@ -40,7 +40,7 @@ def leading_numbers(words: Iterable[str]) -> list[Decimal]:
 
 
 def unsupported(feature: str) -> pv.PvoptError:
-    """The refusal of physics that only the real program has."""
+    """The error for physics that only the SCAPS program models."""
     return pv.PvoptError(
         f"pvopt does not model {feature}. Turn it off, or run this file in the SCAPS program."
     )
@@ -87,7 +87,7 @@ class Entry(NamedTuple):
 
 @dataclass
 class Section:
-    """The lines under one title. It remembers which were asked for, so that none is overlooked."""
+    """The lines under one title. It records which were read, so that none is overlooked."""
 
     title: str
     line: int
@@ -125,7 +125,7 @@ class Section:
         return entry.choice({"0": False, "1": True}) if entry else default
 
     def unread(self) -> list[Entry]:
-        """The entries that nobody has asked for."""
+        """The entries that have not been read."""
         return [entry for entry in self.entries if entry.line not in self._asked]
 
 

@@ -24,7 +24,7 @@ class Units(Enum):
     """Typed by hand, with labels and values that agree."""
 
     def convert(self, entry: Entry, name: scaps.Name, values: list[Decimal]) -> list[Decimal]:
-        """A line's values in pvopt's units. A label that casts doubt on them is refused."""
+        """A line's values in pvopt's units. A label with another unit is refused."""
         prefix = _length_prefix(entry)
         is_si = self in (Units.SI, Units.SI_MATERIAL)
         if name is scaps.THICKNESS and self is not Units.SI:

@@ -73,7 +73,7 @@ DISTRIBUTIONS = {
     "CB tail": "cb_tail",
     "VB tail": "vb_tail",
 }
-# A distribution's total density over its peak, in widths.
+# A distribution's total density divided by its peak density, in units of its width.
 SPREAD = {"uniform": 1.0, "gaussian": math.sqrt(math.pi), "cb_tail": 1.0, "vb_tail": 1.0}
 DEFAULT_LEVELS = 7
 DEFAULT_WINDOWS = {"gaussian": 6.0, "cb_tail": 7.0, "vb_tail": 7.0}

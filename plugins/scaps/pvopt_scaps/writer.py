@@ -25,7 +25,7 @@ from pvopt_scaps.mirror import mirrored
 from pvopt_scaps.moved_tables import as_in_drift, shifted_layers
 from pvopt_scaps.remarks import remark_lines
 from pvopt_scaps.side_files import GENERATION, SPECTRUM, Kind
-from pvopt_scaps.syntax import spelt
+from pvopt_scaps.syntax import format_number
 
 _HEADING = "> SCAPS 3.3.10 Problem definition file, written by pvopt"
 
@@ -149,7 +149,7 @@ def _discretisation(device: pv.Device, *, general: bool) -> Lines:
     if traps := limits.distributions(device):
         yield f"{scaps.LEVELS_KEY if general else 'defectdiscretisations'} : {traps[0].levels}"
     for keys, window in sorted(limits.windows(device)):
-        yield f"{keys[general]} : {spelt(window)}"
+        yield f"{keys[general]} : {format_number(window)}"
 
 
 def _block(name: str, lines: list[str]) -> list[str]:
@@ -165,11 +165,11 @@ def _notices(device: pv.Device, is_settings: bool, side_files: list[str]) -> Lin
     if light.total_power is not None:
         yield "SCAPS will refer PCE to the power of its spectrum, not to light.total_power."
     stated = light.model_dump(exclude_defaults=True).keys()
-    unseen = sorted(stated - {"side", "internal_reflectance", "total_power"})
-    unseen += ["temperature"] * (device.temperature != 300)
-    if unseen and not is_settings:
+    ignored = sorted(stated - {"side", "internal_reflectance", "total_power"})
+    ignored += ["temperature"] * (device.temperature != 300)
+    if ignored and not is_settings:
         yield (
-            f"SCAPS takes no {' or '.join(unseen)} from a .def, although pvopt reads them back. "
+            f"SCAPS takes no {' or '.join(ignored)} from a .def, although pvopt reads them back. "
             "Set them in SCAPS, or write a .scaps file."
         )
     if light.spectrum is None and light.generation is None:

@@ -51,7 +51,7 @@ class Installation:
 
     @contextmanager
     def borrowed(self) -> Iterator["Copy"]:
-        """A copy that nobody else is using. It is kept for later launches until Python exits."""
+        """A copy that no other launch is using. It is kept for reuse until Python exits."""
         idle = _idle_copies[self]
         try:
             copy = idle.get_nowait()
@@ -64,7 +64,7 @@ class Installation:
 
 
 class Copy:
-    """A scratch copy of an installation and, under Wine, of its prefix."""
+    """A temporary copy of an installation and, under Wine, of its prefix."""
 
     def __init__(self, installation: Installation) -> None:
         self.command = [*_launcher()]
@@ -93,8 +93,10 @@ class Copy:
 
     def _copy_prefix(self, home: Path) -> None:
         """The user's prefix holds the run-time libraries that SCAPS's installer put there."""
-        around = (parent for parent in home.parents if (parent / "drive_c").is_dir())
-        theirs = next(around, None) or Path(os.environ.get("WINEPREFIX") or Path.home() / ".wine")
+        enclosing = (parent for parent in home.parents if (parent / "drive_c").is_dir())
+        theirs = next(enclosing, None) or Path(
+            os.environ.get("WINEPREFIX") or Path.home() / ".wine"
+        )
         ours = self.root / "wine"
         self.environment |= {"WINEPREFIX": str(ours), "WINEDEBUG": "-all"}
         if (theirs / "drive_c").is_dir():
@@ -105,7 +107,7 @@ _idle_copies: defaultdict[Installation, SimpleQueue[Copy]] = defaultdict(SimpleQ
 
 
 def _launcher() -> list[str]:
-    """What starts a Windows program here. It is no option, so that no run's record can set it."""
+    """The command that starts a Windows program. Not an option, so no run's record can set it."""
     if typed := os.environ.get(LAUNCHER_VARIABLE):
         try:
             words = [word.strip('"') for word in shlex.split(typed, posix=os.name != "nt")]

@@ -31,7 +31,7 @@ _MESSAGE = re.compile(r"SCAPS error message #(\d+)[^\n]*(?:\nUnspecified SCAPS e
 
 @dataclass(frozen=True)
 class Report:
-    """What a launch left behind."""
+    """The results and log messages of a launch."""
 
     outcomes: list[Outcome | None]
     """None for a design with no result file."""
@@ -114,14 +114,12 @@ def _outcome(path: Path, design: pv.Device) -> Outcome | None:
         return "SCAPS saved a stale result, which belongs to another design"
     if figures is None:
         return result.error
-    # SCAPS skips some commands without a word, so check that it took these.
+    # SCAPS skips some commands silently, so check that it applied these.
     if not abs(result.temperature - design.temperature) < 0.01:
         return f"SCAPS computed at {result.temperature:g} K, not at {design.temperature:g} K"
     assert design.light.spectrum is not None
     power = math.fsum(design.light.spectrum.power) / 10 * suns(design.light)  # mW/cm²
-    if not any(
-        math.isclose(each_power, power, rel_tol=0.01, abs_tol=1e-4) for each_power in result.powers
-    ):
+    if not any(math.isclose(stated, power, rel_tol=0.01, abs_tol=1e-4) for stated in result.powers):
         return f"SCAPS computed under {result.incident_power:g} mW/cm², not {power:.4g} mW/cm²"
     if design.light.total_power is None:
         return figures

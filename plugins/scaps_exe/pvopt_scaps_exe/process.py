@@ -18,9 +18,9 @@ _POLL = 0.25  # s
 
 
 def run_script(copy: Copy, script: str, timeout: float, progress: Callable[[], int]) -> bool:
-    """Run a script. False if `progress` stood still for `timeout` seconds, so that it was ended.
+    """Run a script. False if `progress` did not rise for `timeout` seconds, so it was ended.
 
-    The exit code says nothing: good runs of SCAPS end with a non-zero one.
+    The exit code is ignored: successful runs of SCAPS end with a non-zero one.
     """
     with (copy.root / "output.txt").open("wb") as output:
         try:
@@ -35,13 +35,13 @@ def run_script(copy: Copy, script: str, timeout: float, progress: Callable[[], i
             )
         except OSError as error:
             raise pv.PvoptError(f"SCAPS cannot be started: {error}.") from None
-    # Remembered while the parent lives, since an orphan can no longer be traced to it.
-    family = {process}
+    # Collect child processes while the parent runs. They cannot be found after it ends.
+    process_tree = {process}
     try:
         done, deadline = 0, time.monotonic() + timeout
         while time.monotonic() < deadline:
             with suppress(psutil.Error):
-                family.update(process.children(recursive=True))
+                process_tree.update(process.children(recursive=True))
             with suppress(psutil.TimeoutExpired):
                 process.wait(_POLL)
                 return True
@@ -49,7 +49,7 @@ def run_script(copy: Copy, script: str, timeout: float, progress: Callable[[], i
                 done, deadline = now, time.monotonic() + timeout
         return False
     finally:
-        _end(process, family, copy)
+        _end(process, process_tree, copy)
 
 
 def last_output(copy: Copy) -> str:
@@ -57,15 +57,15 @@ def last_output(copy: Copy) -> str:
     return " ".join((copy.root / "output.txt").read_text(errors="replace").split())[-300:]
 
 
-def _end(process: psutil.Popen, family: set[psutil.Process], copy: Copy) -> None:
+def _end(process: psutil.Popen, process_tree: set[psutil.Process], copy: Copy) -> None:
     with suppress(psutil.Error):
-        family.update(process.children(recursive=True))
-    # Asked first, so that Xvfb removes its lock file.
+        process_tree.update(process.children(recursive=True))
+    # Terminate before killing, so that Xvfb removes its lock file.
     for stop in (psutil.Process.terminate, psutil.Process.kill):
-        for member in family:
+        for member in process_tree:
             with suppress(psutil.Error):
                 stop(member)
-        psutil.wait_procs([process for process in family if _is_alive(process)], timeout=0.2)
+        psutil.wait_procs([member for member in process_tree if _is_alive(member)], timeout=0.2)
     if sys.platform != "win32":
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)

@@ -20,7 +20,7 @@ from pvopt_scaps_exe.installation import Copy, Installation
 from pvopt_scaps_exe.launch import Launch, Outcome, Report
 from pvopt_scaps_exe.process import last_output
 
-_BARREN_LAUNCHES = 4
+_MAX_EMPTY_LAUNCHES = 4
 """So many launches without any result mean that the program does not work here."""
 
 
@@ -76,7 +76,7 @@ class ScapsProgram(pv.Backend):
         return ScapsSimulator().assumptions(device)
 
     def why_unsearchable(self, device: pv.Device, parameter: pv.Parameter) -> str:
-        """Why a search over a parameter would win by leaving physics; empty if it would not."""
+        """Why a search over a parameter would give unphysical results; empty if it would not."""
         return ScapsSimulator().why_unsearchable(device, parameter)
 
     def simulate(self, batch: pv.Batch) -> pv.Results:
@@ -92,7 +92,7 @@ class ScapsProgram(pv.Backend):
             except pv.PvoptError as error:
                 outcomes[row] = str(error)
         with Installation.at(self.home).borrowed() as copy:
-            outcomes |= self._settle(designs, copy, checkpoint)
+            outcomes |= self._launch_until_done(designs, copy, checkpoint)
         values = np.full((len(batch), len(pv.FIGURES)), np.nan)
         for row, outcome in outcomes.items():
             if isinstance(outcome, pv.Figures):
@@ -101,7 +101,7 @@ class ScapsProgram(pv.Backend):
         solved = [row for row in designs if row not in errors]
         return pv.Results(values, errors, warnings=_impossible(batch, solved))
 
-    def _settle(
+    def _launch_until_done(
         self, designs: dict[int, pv.Device], copy: Copy, checkpoint: interrupts.Checkpoint
     ) -> dict[int, Outcome]:
         """Launch until every design has an outcome. One fails only in a launch of its own."""
@@ -114,28 +114,30 @@ class ScapsProgram(pv.Backend):
             report = launch.run([designs[row] for row in rows], checkpoint)
             copy.has_worked |= any(outcome is not None for outcome in report.outcomes)
             launches += 1
-            if not copy.has_worked and launches >= _BARREN_LAUNCHES:
+            if not copy.has_worked and launches >= _MAX_EMPTY_LAUNCHES:
                 raise pv.PvoptError(
                     f"SCAPS gave no result in {launches} launches. Check that it starts from "
-                    f"{self.home}. {self._verdict(report)}. {last_output(copy)}".strip()
+                    f"{self.home}. {self._first_outcome(report)}. {last_output(copy)}".strip()
                 )
             if len(rows) == 1:
-                outcomes[rows[0]] = self._verdict(report)
+                outcomes[rows[0]] = self._first_outcome(report)
             elif _is_log_unexplained(report):
                 groups += [rows[: len(rows) // 2], rows[len(rows) // 2 :]]
             else:
                 found = dict(zip(rows, report.outcomes, strict=True))
                 outcomes |= {
-                    row: value for row, value in found.items() if isinstance(value, pv.Figures)
+                    row: outcome
+                    for row, outcome in found.items()
+                    if isinstance(outcome, pv.Figures)
                 }
-                missing = [row for row, value in found.items() if value is None]
-                suspects = [
-                    row for row, value in found.items() if isinstance(value, str)
+                missing = [row for row, outcome in found.items() if outcome is None]
+                run_alone = [
+                    row for row, outcome in found.items() if isinstance(outcome, str)
                 ] + missing[:1]
-                groups += filter(None, [*([row] for row in suspects), missing[1:]])
+                groups += filter(None, [*([row] for row in run_alone), missing[1:]])
         return outcomes
 
-    def _verdict(self, report: Report) -> Outcome:
+    def _first_outcome(self, report: Report) -> Outcome:
         """The outcome of a launch's first design, given all that the launch logged."""
         outcome = report.outcomes[0]
         if outcome is None and report.timed_out:
@@ -149,9 +151,9 @@ class ScapsProgram(pv.Backend):
 
 
 def _impossible(batch: pv.Batch, rows: list[int]) -> dict[int, str]:
-    """Why those of these designs that beat their own radiative limit are impossible, by row.
+    """A warning for each of these rows whose design exceeds its radiative limit.
 
-    pvopt's solver judges: SCAPS's error in Jsc would take a sound cell at its limit past it.
+    pvopt's solver decides, since SCAPS's error in Jsc could put a valid cell above its limit.
     """
     found = ScapsSimulator().simulate(batch[np.array(rows, int)]).warnings
     return {rows[row]: f"{why} (judged by pvopt's solver)" for row, why in found.items()}

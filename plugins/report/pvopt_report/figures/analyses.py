@@ -38,7 +38,7 @@ def of_devices(
     first, *others = devices.values()
 
     def drawing(analysis: Analysis, chart: Chart) -> Figure:
-        simulator = engines.giving(analysis.requires)
+        simulator = engines.simulator_with(analysis.requires)
         with _faults_of(analysis):
             plot = plotting.device_plot(analysis, chart, devices, simulator, start)
         credit = engines.credit(simulator, first)
@@ -113,24 +113,24 @@ def of_sweep(sheet: Sheet) -> Drawings:
 
 
 def _chosen(sheet: Sheet, variable: Variable, rows: Any) -> Any:
-    """Few enough designs to tell apart: the best materials, or evenly spaced values."""
+    """A readable number of designs: the best materials, or evenly spaced values."""
     if len(rows) > _MOST_CURVES and variable.choices:
-        rows = rows[np.argsort(-sheet.lead.values[rows])[:_MOST_CURVES]]
+        rows = rows[np.argsort(-sheet.main_output.values[rows])[:_MOST_CURVES]]
     rows = rows[np.argsort(variable.values[rows])]
     return rows[np.unique(np.linspace(0, len(rows) - 1, _MOST_CURVES).round().astype(int))]
 
 
 def _case(columns: pv.Columns, variable: Variable, row: int, index: int) -> Case:
     own, value = columns["design"] == row + 1, variable.values[row]
-    looks = plots.Style.numbered(index)
+    appearance = plots.Style.numbered(index)
     if not variable.choices:
-        looks = plots.Style(to_hex(tuple(colour_scale(variable).to_rgba(value))))
+        appearance = plots.Style(to_hex(tuple(colour_scale(variable).to_rgba(value))))
     table = {name: column[own] for name, column in columns.items()}
-    return Case(table, variable.show(value), replace(looks, width=1.1))
+    return Case(table, variable.show(value), replace(appearance, width=1.1))
 
 
 def _with_legend(panel: plots.Panel, variable: Variable, count: int) -> plots.Panel:
-    """The panel, saying which parameter tells its cases apart."""
+    """The panel, with the name of the parameter that differs between its cases."""
     if panel.y.categories:
         return replace(panel, y=replace(panel.y, label=variable.words, unit=variable.unit))
     is_listed = variable.choices or count <= _MOST_IN_A_LEGEND
@@ -159,7 +159,7 @@ def _across_sweep(sheet: Sheet, analysis: Analysis, chart: Chart, table: pv.Tabl
             panels += [_with_legend(panel, variable, len(rows)) for panel in own]
         else:
             panels += [
-                replace(item, title=variable.setting(variable.values[rows[0]])) for item in own
+                replace(panel, title=variable.setting(variable.values[rows[0]])) for panel in own
             ]
     if not panels:
         raise pv.PvoptError(f"{table.name}: the best design has no curve.")

@@ -14,7 +14,7 @@ from pvopt_report import wording
 from pvopt_report.figures.style import SEQUENCE, text
 from pvopt_report.variables import Variable
 
-_LETTERS_AN_INCH = 15.5
+_LETTERS_PER_INCH = 15.5
 
 
 def number_ticks(axis: Axis, low: float, high: float, log: bool, most: int = 6) -> None:
@@ -45,7 +45,7 @@ def number_ticks(axis: Axis, low: float, high: float, log: bool, most: int = 6) 
 def label(variable: Variable, inches: float) -> str:
     """A variable's words and unit, wrapped to an axis of this length."""
     unit = variable.unit.replace(" ", "\xa0")
-    return text(wording.with_unit(variable.words, unit), int(inches * _LETTERS_AN_INCH), lines=4)
+    return text(wording.with_unit(variable.words, unit), int(inches * _LETTERS_PER_INCH), lines=4)
 
 
 def set_axis(axes: Axes, side: str, variable: Variable, inches: float = 2.6) -> None:
@@ -56,7 +56,7 @@ def set_axis(axes: Axes, side: str, variable: Variable, inches: float = 2.6) -> 
         stride = -(-len(variable.choices) // max(int(inches / 0.115), 1))
         names = [text(name, 22) for name in variable.choices[::stride]]
         neighbours = max(len(one + other) for one, other in pairwise(["", *names]))
-        crowded = (neighbours / 2 + 1) * len(names) > inches * _LETTERS_AN_INCH
+        crowded = (neighbours / 2 + 1) * len(names) > inches * _LETTERS_PER_INCH
         places = range(0, len(variable.choices), stride)
         axis.set_ticks(places, names, rotation=90 * (crowded and side == "x"))
         ends = (-0.5, len(variable.choices) - 0.5)

@@ -12,7 +12,7 @@ import numpy as np
 import pvopt_core as pv
 from pvopt_core.plotting import fit_plot
 from pvopt_report.engines import Engines
-from pvopt_report.figures import analyses, clouds, searches, stack, sweeps
+from pvopt_report.figures import analyses, scatter, searches, stack, sweeps
 from pvopt_report.figures.analyses import Drawings
 from pvopt_report.figures.drawing import draw
 from pvopt_report.figures.sensitivity import sensitivity
@@ -21,7 +21,7 @@ from pvopt_report.sheets import Sheet, split_heading
 from pvopt_report.subjects import Subject
 from pvopt_report.variables import Namer, Variable
 
-_MOST_PARAMETERS = 4 * clouds.MOST_PANELS
+_MOST_PARAMETERS = 4 * scatter.MOST_PANELS
 _MOST_MAPS = 6
 
 log = logging.getLogger("pvopt")
@@ -65,10 +65,10 @@ def _device(
 def _against(inputs: list[Variable], *arguments: Any, name: str = "parameters") -> Drawings:
     if len(inputs) > _MOST_PARAMETERS:
         log.info("Only the first %d of %d parameters are drawn.", _MOST_PARAMETERS, len(inputs))
-    starts = range(0, min(len(inputs), _MOST_PARAMETERS), clouds.MOST_PANELS)
+    starts = range(0, min(len(inputs), _MOST_PARAMETERS), scatter.MOST_PANELS)
     return {
         _numbered(name, page): partial(
-            clouds.against, inputs[start : start + clouds.MOST_PANELS], *arguments
+            scatter.against, inputs[start : start + scatter.MOST_PANELS], *arguments
         )
         for page, start in enumerate(starts)
     }
@@ -121,11 +121,11 @@ def _scattered(sheet: Sheet) -> Drawings:
     if "trial" in sheet.table.columns and sheet.table.is_numeric("trial"):
         trial = Variable("Trial", "", np.nan_to_num(sheet.table.numbers("trial")).astype(int))
     inputs, marks = list(sheet.inputs.values()), (sheet.best, trial, sheet.allowed)
-    drawings = _against(inputs, sheet.lead, *marks)
+    drawings = _against(inputs, sheet.main_output, *marks)
     for name, output in sheet.outputs.items():
-        if (sheet.requested or name not in pv.FIGURES) and output is not sheet.lead:
+        if (sheet.requested or name not in pv.FIGURES) and output is not sheet.main_output:
             drawings |= _against(inputs, output, *marks, name=f"parameters-{name}")
-    return drawings | {"spread": partial(clouds.spread, list(sheet.outputs.values()))}
+    return drawings | {"spread": partial(scatter.spread, list(sheet.outputs.values()))}
 
 
 def _pair(sheet: Sheet, name: str, *pair: str) -> Drawings:

@@ -18,18 +18,18 @@ from pvopt_report.variables import Variable
 _ROW = 0.075  # of a panel's height, for each row of its table
 
 
-def _looks(series: plots.Series, width: int) -> dict[str, Any]:
+def _appearance(series: plots.Series, width: int) -> dict[str, Any]:
     return {"color": series.style.colour, "label": text(wording.formula(series.label), width)}
 
 
 def _draw_line(axes: Axes, series: plots.Series, x: Any, width: int, is_low: bool) -> None:
-    own, looks = series.style, _looks(series, width)
-    looks |= {"linewidth": own.width, "linestyle": style.LINESTYLES[own.dash]}
+    own, appearance = series.style, _appearance(series, width)
+    appearance |= {"linewidth": own.width, "linestyle": style.LINESTYLES[own.dash]}
     if series.kind != "line":
-        looks |= {"marker": style.MARKERS[own.marker % len(style.MARKERS)], "ms": 3}
+        appearance |= {"marker": style.MARKERS[own.marker % len(style.MARKERS)], "ms": 3}
     if series.kind == "points":
-        looks |= {"linestyle": "", "mew": 0.6} | ({"ms": 2} if is_low else {"mfc": "none"})
-    axes.plot(x, series.y, **looks)
+        appearance |= {"linestyle": "", "mew": 0.6} | ({"ms": 2} if is_low else {"mfc": "none"})
+    axes.plot(x, series.y, **appearance)
 
 
 def _draw_bars(axes: Axes, panel: plots.Panel, bars: list[plots.Series]) -> None:
@@ -39,7 +39,9 @@ def _draw_bars(axes: Axes, panel: plots.Panel, bars: list[plots.Series]) -> None
     for series in bars:
         lengths = np.zeros(rows)
         lengths[np.asarray(series.y, int)] = series.x
-        axes.barh(range(rows), lengths, 0.68, np.where(lengths < 0, *ends), **_looks(series, 28))
+        axes.barh(
+            range(rows), lengths, 0.68, np.where(lengths < 0, *ends), **_appearance(series, 28)
+        )
         ends += [np.minimum(lengths, 0), np.maximum(lengths, 0)]
     decimals = int(np.clip(3 - np.floor(np.log10(np.abs(ends).max(initial=1e-4))), 1, 6))
     for row, total in enumerate(panel.totals or ends.sum(axis=0)):
@@ -61,7 +63,7 @@ def _draw_table(axes: Axes, panel: plots.Panel) -> None:
     names, *columns = panel.table
     (left, right), (low, high) = axes.get_xlim(), axes.get_ylim()
     edge = left + (right - left) * (0.5 + 0.15 * (len(columns) - 1))
-    lowest = min(np.interp(edge, sery.x, sery.y) for sery in panel.series)
+    lowest = min(np.interp(edge, series.x, series.y) for series in panel.series)
     height, bottom = _ROW * len(names.cells), 0.05
     if lowest < low + (height + 0.08) * (high - low):
         bottom = 0.97 - height
@@ -97,12 +99,12 @@ def draw_panel(axes: Axes, panel: plots.Panel, inches: float = 2.8, is_low: bool
     for series in panel.series:
         x = positions(panel.x, series.x)
         if series.kind == "area":
-            axes.fill_between(x, floor, floor + series.y, linewidth=0, **_looks(series, 28))
+            axes.fill_between(x, floor, floor + series.y, linewidth=0, **_appearance(series, 28))
             floor = floor + series.y
         elif series.kind != "bar":
             _draw_line(axes, series, x, 14 if panel.legend else 36, is_low)
     if panel.y.categories:
-        _draw_bars(axes, panel, [sery for sery in panel.series if sery.kind == "bar"])
+        _draw_bars(axes, panel, [series for series in panel.series if series.kind == "bar"])
     if panel.zero_line:
         axes.axhline(0, color=style.GREY if is_low else style.FAINT, linewidth=0.6, zorder=0)
     _set_axis(axes, "x", panel.x, inches)

@@ -1,4 +1,4 @@
-"""How a search went: a run's history and Pareto front, and optimisers side by side."""
+"""Figures of searches: a run's history and Pareto front, and optimisers side by side."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 import pvopt_core as pv
 from pvopt_report.figures import style
 from pvopt_report.figures.axes import set_axis
-from pvopt_report.figures.clouds import points, thinned
+from pvopt_report.figures.scatter import points, thinned
 from pvopt_report.figures.style import text
 from pvopt_report.variables import Variable
 
@@ -66,7 +66,7 @@ def history(run: pv.Run, result: Variable, allowed: Any) -> Figure:
 
 
 def pareto(run: pv.Run, objectives: Sequence[Variable], allowed: Any) -> Figure:
-    """Each pair of objectives, with the designs that no other beats in all of them."""
+    """Each pair of objectives, with the Pareto front."""
     pairs = list(combinations(objectives[:4], 2))
     columns = 3 if len(pairs) > 1 else 1
     figure, grid = style.panels(
@@ -113,7 +113,7 @@ def _target(axes: Axes, comparison: pv.Comparison) -> None:
 
 
 def convergence(comparison: pv.Comparison, result: Variable) -> Figure:
-    """The best value so far, and the share of runs that are on target."""
+    """The best value so far, and the fraction of runs that have reached the target."""
     figure, (left, right) = style.panels(
         f"(a) The best {result.words} so far: the median of {comparison.record['repeats']} runs, "
         "with a band between the quartiles. (b) The share of runs that have reached the target.",
@@ -123,15 +123,15 @@ def convergence(comparison: pv.Comparison, result: Variable) -> Figure:
     (sign, losses), steps = _losses(comparison), _evaluations(comparison)
     shown = [sign * comparison.threshold, sign * comparison.optimum]
     for index, (name, loss) in enumerate(losses.items()):
-        looks = style.line_style(index)
+        appearance = style.line_style(index)
         with np.errstate(invalid="ignore"):  # between two runs that have found nothing yet
             bands = np.quantile(loss[:, steps], [0.25, 0.5, 0.75], axis=0)
         bands[np.isinf(bands)] = np.nan
         low, median, high = sign * bands
-        left.fill_between(steps + 1, low, high, color=looks["color"], alpha=0.14, linewidth=0)
-        left.plot(steps + 1, median, label=text(name, 24), **looks)
+        left.fill_between(steps + 1, low, high, color=appearance["color"], alpha=0.14, linewidth=0)
+        left.plot(steps + 1, median, label=text(name, 24), **appearance)
         share = (loss[:, steps] <= sign * comparison.threshold).mean(axis=0)
-        right.plot(steps + 1, 100 * share, drawstyle="steps-post", **looks)
+        right.plot(steps + 1, 100 * share, drawstyle="steps-post", **appearance)
         shown += [
             bands[1, len(steps) // 20],
             *bands[:, -1],

@@ -93,12 +93,14 @@ def stack(device: pv.Device) -> Figure:
         axes.text(0.5, y - 0.07, text(wording.layer_words(layer), 38), weight="bold", **centred)
         axes.text(0.5, y + 0.085, facts, size=SMALL if len(facts) < 56 else 6, **centred)
     from_front = device.light.side == "front"
-    face, sky = (0, -0.34) if from_front else (edges[-1], edges[-1] + 0.34)
+    face, arrow_start = (0, -0.34) if from_front else (edges[-1], edges[-1] + 0.34)
     arrow = {"arrowstyle": "-|>", "color": style.ORANGE, "linewidth": 1.6}
     for x in (0.2, 0.3, 0.7, 0.8):
-        axes.annotate("", (x, face), (x, sky), arrowprops=arrow)
-    axes.text(0.5, (face + sky) / 2, "Light", **centred)
-    axes.set(xlim=(-0.005, 1.005), ylim=(max(sky, edges[-1]) + 0.01, min(sky, 0) - 0.01))
+        axes.annotate("", (x, face), (x, arrow_start), arrowprops=arrow)
+    axes.text(0.5, (face + arrow_start) / 2, "Light", **centred)
+    axes.set(
+        xlim=(-0.005, 1.005), ylim=(max(arrow_start, edges[-1]) + 0.01, min(arrow_start, 0) - 0.01)
+    )
     axes.set_axis_off()
     return figure
 
@@ -135,7 +137,7 @@ def alignment(device: pv.Device) -> Figure:
         axes.fill_between(x, ev, ec, facecolor=layer_colour(index), edgecolor="#333333", lw=0.6)
         for edge, above in ((ec, True), (ev, False)):
             outermost = edge.max() if above else edge.min()
-            ends = " → ".join(dict.fromkeys(_level(item) for item in edge[[0, -1]]))
+            ends = " → ".join(dict.fromkeys(_level(energy) for energy in edge[[0, -1]]))
             mark(ends, x[[0, -1]].mean(), outermost, above)
     low = min(*(ev.min() for _, _, ev in bands), *metals.values(), 0)
     high = max([*(ec.max() for _, ec, _ in bands), *metals.values()])

@@ -1,4 +1,4 @@
-"""The house style: journal column widths, colour-blind-safe colours, and text that stays text."""
+"""The house style: journal column widths, colour-blind-safe colours, and escaped text."""
 
 import io
 import re
@@ -127,8 +127,8 @@ class PrintFigure(Figure):
         return rendered(self, 150)[0]
 
     @classmethod
-    def adopter(cls, figure: Figure) -> Callable[[], Figure]:
-        """A function that gives a plugin's plain figure, as one of these."""
+    def wrap_plain(cls, figure: Figure) -> Callable[[], Figure]:
+        """A function that returns a plugin's plain figure as a `PrintFigure`."""
         if type(figure) is Figure:
             figure.__class__ = cls
         return lambda: figure
@@ -157,7 +157,7 @@ def shortened(words: str, most: int) -> str:
 
 
 def text(words: str, width: int = 60, lines: int = 1) -> str:
-    """Anyone's words, fitted into `lines` of `width` characters, and never read as mathtext."""
+    """Any text, fitted into `lines` of `width` characters, and never read as mathtext."""
     words = "".join(word if word.isprintable() or word == "\xa0" else " " for word in words)
     room = width * lines
     while len(parts := textwrap.wrap(shortened(words, room), width)) > lines:
@@ -169,8 +169,8 @@ def text(words: str, width: int = 60, lines: int = 1) -> str:
 
 def line_style(index: int) -> dict[str, Any]:
     """Colours in turn, and another dash when they run out."""
-    looks = plots.Style.numbered(index)
-    return {"color": looks.colour, "linestyle": LINESTYLES[looks.dash]}
+    appearance = plots.Style.numbered(index)
+    return {"color": appearance.colour, "linestyle": LINESTYLES[appearance.dash]}
 
 
 def canvas(caption: str, width: float = SINGLE, height: float = 2.6) -> Figure:
@@ -204,7 +204,7 @@ def panels(
 def legend_above(figure: Figure, *sources: Axes) -> None:
     """A legend above the panels, where it can cover nothing."""
     entries = [
-        item for axes in sources for item in zip(*axes.get_legend_handles_labels(), strict=True)
+        entry for axes in sources for entry in zip(*axes.get_legend_handles_labels(), strict=True)
     ]
     if by_label := {label: handle for handle, label in entries}:
         handles, labels = list(by_label.values()), list(by_label)
@@ -219,7 +219,7 @@ def legend_above(figure: Figure, *sources: Axes) -> None:
 
 
 def footnote(figure: Figure, words: str) -> None:
-    """A note that must stay with the figure. It joins the caption too."""
+    """A note that must stay with the figure. It is also added to the caption."""
     if words:
         lines = text(words, int(figure.get_figwidth() * 19), lines=6)
         figure.supxlabel(lines, fontsize=6, color=GREY)

@@ -24,7 +24,7 @@ _LEAST_SPAN = 2e-3
 
 
 def _add_footnote(figure: Figure, sheet: Sheet, rows: Any, held: list[str], more: str = "") -> None:
-    failed = np.count_nonzero(np.isnan(sheet.lead.values[rows]))
+    failed = np.count_nonzero(np.isnan(sheet.main_output.values[rows]))
     impossible = np.count_nonzero(sheet.impossible[rows])
     notes = [
         f"At {', '.join(held)}." * bool(held),
@@ -36,7 +36,7 @@ def _add_footnote(figure: Figure, sheet: Sheet, rows: Any, held: list[str], more
 
 
 def _cross_out(axes: Axes, sheet: Sheet, rows: Any, x: Any, y: Any) -> None:
-    """Mark those of `rows`, which are drawn at (x, y), that beat detailed balance."""
+    """Mark those of `rows`, which are drawn at (x, y), that exceed the radiative limit."""
     if (marked := sheet.impossible[rows]).any():
         size = 7 if marked.sum() <= _MOST_MARKED else 2.5
         axes.plot(x[marked], y[marked], "x", color="black", markersize=size, mew=0.8, zorder=4)
@@ -84,7 +84,7 @@ def lines(sheet: Sheet, across: str, each: str | None = None) -> Figure:
 def ranking(sheet: Sheet, name: str) -> Figure:
     """The figures of each material or metal, the best on top."""
     every, held = sheet.through_best(name)
-    rows = every[np.lexsort([-sheet.lead.values[every], sheet.impossible[every]])][:60]
+    rows = every[np.lexsort([-sheet.main_output.values[every], sheet.impossible[every]])][:60]
     choice = sheet.inputs[name]
     figure, grid = style.panels(
         f"The figures of merit for each {choice.words}, from the best down.",
@@ -101,7 +101,7 @@ def ranking(sheet: Sheet, name: str) -> Figure:
         axes.xaxis.set_major_locator(ticker.MaxNLocator(3, steps=[1, 2, 5, 10]))
         axes.grid()
     grid[0].set_yticks(
-        range(len(rows)), [text(choice.show(item), 24) for item in choice.values[rows]]
+        range(len(rows)), [text(choice.show(value), 24) for value in choice.values[rows]]
     )
     grid[0].set(ylim=(len(rows) - 0.4, -0.6), ylabel=label(choice, figure.get_figheight() - 0.6))
     more = f"The best {len(rows)} of {len(every)}." * (len(rows) < len(every))
@@ -121,7 +121,7 @@ def contours(sheet: Sheet, across: str, up: str) -> Figure:
     x, y = sheet.inputs[across].at(rows), sheet.inputs[up].at(rows)
     figure, grid = style.panels(
         f"The figures of merit over {x.label} and {y.label}. "
-        f"The star marks the highest {sheet.lead.words}.",
+        f"The star marks the highest {sheet.main_output.words}.",
         len(sheet.outputs),
         height=2.5,
     )
@@ -155,7 +155,7 @@ def chart(sheet: Sheet, across: str, down: str, outputs: Sequence[str]) -> Figur
     height = min(0.22 * max(len(y.levels), 6), 6.5)
     figure, grid = style.panels(
         f"{shown} for each {x.words} and {y.words}. "
-        f"The frame marks the highest {sheet.lead.words}.",
+        f"The frame marks the highest {sheet.main_output.words}.",
         len(outputs),
         height=height + 1.1,
     )

@@ -25,7 +25,7 @@ def _add_limits(found: Findings, engines: Engines, record: Any) -> list[str]:
     """Add the design's figures, limits and warnings to the findings, and return its assumptions."""
     if found.device is None:
         return []
-    simulator = engines.giving("simulate")
+    simulator = engines.simulator_with("simulate")
     try:
         summary = pv.summarize(found.device, simulator=simulator, figures=found.figures)
     except pv.PvoptError as error:
@@ -39,7 +39,7 @@ def _add_limits(found: Findings, engines: Engines, record: Any) -> list[str]:
     found.units = summary.units | output_units(record)
     found.warnings += summary.warnings
     # A stand-in's assumptions are not those under which the study's figures were computed.
-    own = found.figures is None or engines.speaks_for_study(simulator, found.device)
+    own = found.figures is None or engines.represents_study(simulator, found.device)
     return [*(summary.assumptions if own else ()), *found.device.source.notes]
 
 

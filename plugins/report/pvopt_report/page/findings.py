@@ -81,12 +81,12 @@ def merit(
         if figures
     ]
     shown = [column for column in columns.values() if column]
-    if any(getattr(item, "unusual_power", None) for item in shown):
+    if any(getattr(figures, "unusual_power", None) for figures in shown):
         header.append("Incident power (mW/cm²)")
-        for row, item in zip(rows, shown, strict=True):
-            row.append(number(getattr(item, "unusual_power", None)))
-    for row, item in zip(rows, shown, strict=True):
-        row[0] += " (impossible)" * bool(getattr(item, "warning", ""))
+        for row, figures in zip(rows, shown, strict=True):
+            row.append(number(getattr(figures, "unusual_power", None)))
+    for row, figures in zip(rows, shown, strict=True):
+        row[0] += " (impossible)" * bool(getattr(figures, "warning", ""))
     remark = (
         "The radiative limit is the most that detailed balance allows with this cell's absorptance."
     )
@@ -160,8 +160,8 @@ def _best_design(subject: Subject, run: pv.Run) -> Listing:
 def _pareto(subject: Subject, run: pv.Run, columns: pv.Columns) -> Listing:
     front, names = run.pareto_rows, run.objective_columns
     shown = [
-        front[item]
-        for item in np.unique(np.linspace(0, len(front) - 1, _MOST_ROWS).round().astype(int))
+        front[index]
+        for index in np.unique(np.linspace(0, len(front) - 1, _MOST_ROWS).round().astype(int))
     ]
     return Listing(
         "Pareto front",
@@ -291,7 +291,7 @@ def _fit(subject: Subject, fit: pv.Fit) -> Findings:
 def _sheet(subject: Subject, sheet: Sheet) -> Findings:
     kinds = {"sweep": "Sweep", "sample": "Sample"}
     found = Findings(kinds.get((subject.record or {}).get("kind", ""), "Table of designs"))
-    table, score = sheet.table, np.where(sheet.allowed, sheet.lead.values, np.nan)
+    table, score = sheet.table, np.where(sheet.allowed, sheet.main_output.values, np.nan)
     rows = np.argsort(-score, kind="stable")[: min(10, np.isfinite(score).sum())]
     inputs = list(sheet.inputs.values())[:_MOST_ROWS]
     cells = [
@@ -311,7 +311,7 @@ def _sheet(subject: Subject, sheet: Sheet) -> Findings:
             "Best designs",
             header,
             cells,
-            f"The best {len(rows)} of {len(table):,}, by {sheet.lead.words}.",
+            f"The best {len(rows)} of {len(table):,}, by {sheet.main_output.words}.",
         )
     ]
     if "error" in table.columns:

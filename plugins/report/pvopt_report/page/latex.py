@@ -52,7 +52,7 @@ def _letter(letter: str) -> str:
 
 
 def escaped(words: str) -> str:
-    """Text that LaTeX prints as it stands, with its raised and lowered digits as maths."""
+    """Text that LaTeX prints as it stands, with superscripts and subscripts in math mode."""
     latex = "".join(map(_letter, words))
     for mark, table in _SCRIPTS.items():
         plain = {raised: digit for digit, raised in table.items()}
@@ -80,7 +80,7 @@ def _table(caption: str, rows: list[list[str]]) -> str:
 
 
 def _parts(table: InputTable) -> Iterator[str]:
-    """A table with many columns would shrink past reading, so it continues in another."""
+    """A table with many columns would be too small to read, so it is split."""
     rows = [[wording.formula(name) for name in table.header], *table.as_text(printed)]
     count = len(table.header) - 1
     width = math.ceil(count / math.ceil(count / _MOST_COLUMNS))

@@ -147,8 +147,8 @@ def _study(subject: Subject) -> Iterator[str]:
         kinds = content.curves.groupby("analysis", sort=False)["curve"].nunique()
         curves = wording.listed(
             [
-                _counted(count, f"measured {_CURVES.get(item, item)} curve")
-                for item, count in kinds.items()
+                _counted(count, f"measured {_CURVES.get(kind, kind)} curve")
+                for kind, count in kinds.items()
             ]
         )
         yield (

@@ -32,7 +32,7 @@ def _options(kind: Any, described: dict[str, Any], flag: str, prefix: str = "") 
         raise _MadeInPython
     installed = pv.plugins().get(kind, described["name"])
     table = pv.load_target(installed.target).option_table() if installed else []
-    defaults = {item["name"]: json.dumps(item["default"], default=str) for item in table}
+    defaults = {option["name"]: json.dumps(option["default"], default=str) for option in table}
     for key, value in described["options"].items():
         if value is None and not installed:
             continue

@@ -21,16 +21,18 @@ def thinned(rows: Any) -> tuple[Any, str]:
     """Few enough rows to draw, and a note if some were left out."""
     if len(rows) <= MOST_POINTS:
         return rows, ""
-    # At random, since every nth row could fall in step with a population or a grid.
+    # At random, since every nth row could match the period of a population or a grid.
     drawn = np.sort(np.random.default_rng(0).choice(rows, MOST_POINTS, replace=False))
     return drawn, f"The dots are a random {MOST_POINTS:,} of {len(rows):,} designs."
 
 
-def points(axes: Axes, x: Any, y: Any, **looks: Any) -> None:
-    """Dots that get smaller as they get more, and become an image in a vector file if very many."""
+def points(axes: Axes, x: Any, y: Any, **appearance: Any) -> None:
+    """Draw dots, smaller if there are many. Very many are rasterised in a vector file."""
     size = float(np.clip(130 / np.sqrt(len(x) or 1), 2.5, 14))
     if len(x):
-        axes.scatter(x, y, size, linewidths=0, rasterized=len(x) > _MOST_VECTOR_POINTS, **looks)
+        axes.scatter(
+            x, y, size, linewidths=0, rasterized=len(x) > _MOST_VECTOR_POINTS, **appearance
+        )
 
 
 def against(
@@ -53,16 +55,16 @@ def against(
         height=(2.3 if columns < 3 else 1.85) + 0.4 * any(variable.choices for variable in inputs),
         sharey=True,
     )
-    looks: dict[str, Any] = {"color": style.BLUE, "alpha": 0.55}
+    appearance: dict[str, Any] = {"color": style.BLUE, "alpha": 0.55}
     if trial:
         colours = colour_scale(trial)
-        looks = {"c": trial.values[rows[kept]], "norm": colours.norm, "cmap": colours.cmap}
+        appearance = {"c": trial.values[rows[kept]], "norm": colours.norm, "cmap": colours.cmap}
     jitter = np.random.default_rng(0).uniform(-0.22, 0.22, len(rows)) * (rows != best)
     inches = (figure.get_figwidth() - 1.1) / columns
     for index, (axes, variable) in enumerate(zip(grid, inputs, strict=True)):
         x, y = variable.values[rows] + jitter * bool(variable.choices), result.values[rows]
         points(axes, x[~kept], y[~kept], color=style.FAINT)
-        points(axes, x[kept], y[kept], **looks)
+        points(axes, x[kept], y[kept], **appearance)
         if best is not None:
             axes.plot(variable.values[best], result.values[best], **style.STAR)
         set_axis(axes, "x", variable, inches)
