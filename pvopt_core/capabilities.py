@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Traits:
-    """A simulator's optional attributes, with what they are if it has none."""
+    """A simulator's optional attributes, with their default values."""
 
     chunk_size: int = 64
     """The most designs in one call, and so the most that a stopped study repeats."""
     parallel: bool = False
     """Whether studies use every core unless told otherwise."""
     starts_programs: bool = False
-    """Whether it runs other programs. No stored record can then call it up."""
+    """Whether it runs other programs. If so, it is never created from a stored record."""
     checks_detailed_balance: bool = False
     """Whether it gives `Results.warnings` itself, from each design's own absorptance."""
     features: Collection[str] = ()

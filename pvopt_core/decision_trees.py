@@ -32,14 +32,12 @@ class Trees(NamedTuple):
             np.concatenate([getattr(tree, field).ravel() for tree in trees])
             for field in ("feature", "children_left", "children_right", "threshold", "value")
         )
-        position, is_split = (
-            np.concatenate([np.arange(tree.node_count) for tree in trees]),
-            left >= 0,
-        )
+        position = np.concatenate([np.arange(tree.node_count) for tree in trees])
+        is_split = left >= 0
         return cls(
-            feature * is_split,
-            (left - position) * is_split,
-            (right - position) * is_split,
+            np.where(is_split, feature, 0),
+            np.where(is_split, left - position, 0),
+            np.where(is_split, right - position, 0),
             np.where(is_split, threshold, value * weight),
             np.flatnonzero(position == 0),
         )

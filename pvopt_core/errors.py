@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 
 class PvoptError(Exception):
-    """A fault that the user can mend. The command line prints it without a traceback."""
+    """An error that the user can correct. The command line prints it without a traceback."""
 
 
 class BudgetSpent(BaseException):
-    """Stops an optimiser. Not an `Exception`, so that no library takes it for a failed trial."""
+    """Stops an optimiser. Not an `Exception`, so no library treats it as a failed trial."""
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""The hooks of the `pvopt` entry-point group, and the light records that they return.
+"""The hooks of the `pvopt` entry-point group, and the small records that they return.
 
 A plugin's entry-point module is imported by every command, so it must import nothing heavy.
 """
@@ -27,7 +27,7 @@ class Component:
     summary: str
     target: str
     default: bool = False
-    """Whether it is used when the user names none of its kind. The first plugin to say so wins."""
+    """Whether it is used when the user names none of its kind. The first such component is used."""
     stand_in: str | None = None
     """For a simulator that starts programs: the one that checks and draws stored results for it."""
 

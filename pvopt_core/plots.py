@@ -95,7 +95,7 @@ class Panel:
     """What to write beside each bar, if that is not the sum of its parts."""
     zero_line: bool = False
     legend: Axis | None = None
-    """What tells the series apart, for a legend of the panel's own. If it has limits, the
+    """What distinguishes the series, for a legend of the panel's own. If it has limits, the
     colours run over them from dark to light (viridis), and a colour bar replaces the legend."""
     below: "Panel | None" = None
     """A low panel with the same x axis, as for residuals."""

@@ -1,4 +1,4 @@
-"""A pool of processes that never outlive their parent."""
+"""A pool of processes that always end when their parent ends."""
 
 import _thread
 import os
@@ -10,14 +10,14 @@ from typing import Any
 
 from loky import ProcessPoolExecutor
 
-_GRACE = 1.0  # s
+_EXIT_DELAY = 1.0  # s
 
 
 class ProcessPool(ProcessPoolExecutor):
-    """Its workers are started afresh, since forking hangs torch and LightGBM.
+    """Its workers are spawned, since forking hangs torch and LightGBM.
 
     Loky needs no `__main__` guard in the user's script. Each worker watches a pipe whose other end
-    only the parent holds: the system closes that however the parent ends.
+    only the parent holds: the system closes that end whenever the parent ends.
     """
 
     def __init__(self, size: int) -> None:
@@ -38,7 +38,7 @@ def _watch_parent(pipe: Any) -> None:
             pipe.recv_bytes()
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # what goes wrong from here on is expected
         _thread.interrupt_main()  # so that a task can end any program that it started
-        time.sleep(_GRACE)
+        time.sleep(_EXIT_DELAY)
         os._exit(1)
 
     threading.Thread(target=end_with_parent, daemon=True).start()

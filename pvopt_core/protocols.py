@@ -51,12 +51,12 @@ class Simulator(Protocol):
     power, designs that beat an ideal absorber get a warning. These methods are optional too:
 
     - `outputs(device)`: the unit of each further output in its `Results.outputs`, by name.
-    - `assumptions(device)`: sentences on what it takes for granted, for summaries and reports.
-    - `why_unsearchable(device, parameter)`: why a search over a parameter is void, or "".
+    - `assumptions(device)`: sentences on what it assumes, for summaries and reports.
+    - `why_unsearchable(device, parameter)`: why a search over a parameter is meaningless, or "".
     """
 
     def engine(self, device: Device) -> Engine:
-        """Name what will compute this device. Raise `PvoptError` for physics that it lacks."""
+        """Name what computes this device. Raise `PvoptError` for physics that it lacks."""
 
     def simulate(self, batch: Batch) -> Results:
         """PCE, Voc, Jsc and FF. A design's result must not depend on the rest of its batch."""
@@ -83,7 +83,7 @@ class SpectralSimulator(Protocol):
 
 @runtime_checkable
 class ProfileSimulator(Protocol):
-    """A simulator that can look inside a cell. It raises `PvoptError` if a solve fails."""
+    """A simulator that gives depth profiles. It raises `PvoptError` if a solve fails."""
 
     def profile(self, device: Device, bias: Bias) -> Columns:
         """A row per node, from the front.
@@ -118,7 +118,7 @@ class GradientSimulator(Protocol):
 
 @dataclass(frozen=True)
 class Domain:
-    """Where a learned model holds."""
+    """The range of inputs in which a learned model is valid."""
 
     vary: Mapping[str, Mapping[str, Any]]
     """Each input as in a problem file: `min`, `max` and `log`, or `choices`."""
@@ -165,7 +165,7 @@ class Losses:
 class Objective(Protocol):
     """What an optimiser minimises over the unit cube. Points outside it are clipped.
 
-    Any evaluation raises `BudgetSpent` once the budget is used: let it pass.
+    Any evaluation raises `BudgetSpent` once the budget is used. Do not catch it.
     """
 
     problem: Any
@@ -188,7 +188,7 @@ class Objective(Protocol):
         """The scalar loss, shape (k,), of points of shape (k, dim)."""
 
     def evaluate(self, points: Floats) -> Losses:
-        """The same evaluation, with each objective and constraint apart."""
+        """The same evaluation, with each objective and constraint separately."""
 
     def evaluate_with_gradients(self, points: Floats) -> tuple[Losses, Floats]:
         """Also the derivatives of `values` and `violations`: (k, objectives + constraints, dim).
@@ -197,7 +197,7 @@ class Objective(Protocol):
         """
 
     def rehearse(self, points: Floats) -> Results:
-        """The four figures, for training an agent: outside the budget, and counted apart."""
+        """The four figures, for training an agent: outside the budget, and counted separately."""
 
     def rehearse_objectives(self, points: Floats) -> Floats:
         """As `rehearse`, but the objectives in their own units and signs; NaN for a failure."""
@@ -205,7 +205,7 @@ class Objective(Protocol):
 
 @runtime_checkable
 class Optimizer(Protocol):
-    """Searches the unit cube. A plain function with the arguments of `minimize` serves too."""
+    """Searches the unit cube. A plain function with the arguments of `minimize` works too."""
 
     def minimize(self, objective: Objective, seed: int) -> None:
         """Evaluate until stopped or converged. The same seed and losses give the same points."""
@@ -225,12 +225,12 @@ class Surrogate(Protocol):
         """Write the fitted state into an existing folder, without pickles."""
 
     def load(self, folder: Path) -> None:
-        """Take on the state that `save` wrote. Raise `PvoptError` if it is damaged."""
+        """Restore the state that `save` wrote. Raise `PvoptError` if it is damaged."""
 
 
 @runtime_checkable
 class UncertainSurrogate(Protocol):
-    """A surrogate that knows how sure it is."""
+    """A surrogate that estimates its uncertainty."""
 
     def spread(self, x: Floats) -> Floats:
         """The standard deviation of each prediction, shape (rows, outputs)."""
@@ -250,7 +250,7 @@ class Agent(Protocol):
         """Write the policy into an existing folder, without pickles."""
 
     def load(self, folder: Path) -> None:
-        """Take on the policy that `save` wrote."""
+        """Restore the policy that `save` wrote."""
 
 
 @runtime_checkable

@@ -52,7 +52,7 @@ class Entry:
 
 
 class Registry:
-    """The installed plugins. One that is broken is noted in `broken`, and stops nothing else."""
+    """The installed plugins. A broken one is listed in `broken`, and the others still work."""
 
     def __init__(self) -> None:
         self.broken: dict[str, str] = {}
@@ -78,7 +78,7 @@ class Registry:
     def entries(self, kind: Kind) -> list[Entry]:
         """Everything of one kind."""
         # No lock: hooks import modules, and a thread that is importing one may be waiting here.
-        # Threads that come together each make a list, and all keep the first that is complete.
+        # Concurrent threads each make a list, and all use the first that is complete.
         complete, unfinished = self._entries, vars(self._unfinished)
         if kind in unfinished:  # a hook may build on what other plugins gave before it
             return list(unfinished[kind])
@@ -161,7 +161,7 @@ def plugins() -> Registry:
     """The registry of this process."""
     if not _shared:
         _shared.append(Registry())
-    return _shared[0]  # the same for all, unlike `functools.cache`, if threads come together
+    return _shared[0]  # unlike `functools.cache`, concurrent threads get the same one
 
 
 plugins.cache_clear = _shared.clear  # type: ignore[attr-defined]

@@ -29,7 +29,7 @@ class _Extras:
     outputs: dict[str, float]
     """The simulator's further outputs, by name. Each is an attribute too, such as `vmp`."""
     warning: str
-    """Why no real cell can have these figures; empty for a sound design."""
+    """Why no real cell can have these figures; empty for a valid design."""
 
     def __setstate__(self, state: tuple[dict[str, Any], dict[str, Any]]) -> None:
         for name, value in (state[0] | state[1]).items():
@@ -109,14 +109,14 @@ class Results:
     """Further numbers by name, one for each design. From `gradients`, an output with derivatives
     has the shape (designs, 1 + parameters)."""
     warnings: dict[int, str] = field(default_factory=dict)
-    """Why designs are impossible although they have numbers, by row. None is ever the best."""
+    """Why designs are impossible although they have numbers, by row. They cannot be the best."""
 
     def __post_init__(self) -> None:
         if self.errors:
             self.values[list(self.errors)] = np.nan
             self.outputs = {name: np.array(output, float) for name, output in self.outputs.items()}
             for column in self.outputs.values():
-                if column.shape[:1] == (len(self),):  # the bench names any other shape as a fault
+                if column.shape[:1] == (len(self),):  # `Bench` reports any other shape
                     column[list(self.errors)] = np.nan
             self.warnings = {
                 row: warning for row, warning in self.warnings.items() if row not in self.errors

@@ -1,4 +1,4 @@
-"""Strict pydantic models whose faults read as one plain sentence."""
+"""Strict pydantic models whose errors are one plain sentence."""
 
 from collections.abc import Mapping
 from typing import Any, Self

@@ -1,4 +1,4 @@
-"""Digests of the installed source, which tell two commits with one version number apart."""
+"""Digests of the installed source, which distinguish commits with the same version number."""
 
 import hashlib
 from functools import cache

@@ -126,7 +126,7 @@ def reading(path: Path) -> Iterator[None]:
 
 @contextmanager
 def whole_or_absent(folder: Path) -> Iterator[None]:
-    """Take back what was added to a model's folder if writing fails, so that it is free again."""
+    """If writing fails, delete what was added to a model's folder, so that it can be reused."""
     before = set(folder.glob("*"))
     try:
         with writing(folder):

@@ -66,7 +66,7 @@ class Bowl(pv.Backend):
 
 
 def check_simulator(simulator: Any) -> None:
-    """Figures and outputs are consistent, independent of the batch, and the same on a worker."""
+    """Check that results are consistent, independent of the batch, and the same on a worker."""
     simulator, device = pv.create("simulator", simulator), diode()
     assert supports(simulator, "simulate") and simulator.engine(device).name
     batch = pv.Batch.of(device, {"p.thickness": [0.2, 0.5, 1.0], "p.band_gap": [1.3, 1.4, 1.5]})
@@ -112,7 +112,7 @@ _COMMAND_OPTIONS = (
 
 
 def check_analysis(analysis: Any, simulator: Any = None, device: Any = None) -> None:
-    """It gives what it declares, whatever the batch, can be plotted, and predicts its own table.
+    """Check an analysis's declared columns, independence of the batch, plots and fitting.
 
     `device` is by default `diode()`, whose last layer's thickness is varied.
     """
@@ -179,7 +179,7 @@ class _Interrupted(BaseException):
 def check_optimizer(
     optimizer: Any, budget: int = 200, seeds: int = 3, beats_random: bool = True
 ) -> None:
-    """Bounds, exact budget, same seed same trials, failures, resume, tidiness and some skill."""
+    """Check bounds, budget, seeding, failures, resuming, clean-up, and that it beats chance."""
     optimizer, problem = pv.create("optimizer", optimizer), bowl_problem()
     threads = set(threading.enumerate())
 
@@ -220,10 +220,10 @@ def check_optimizer(
         assert finished.best.design["n.thickness"] <= 0.95, "a failed design is the best"
     assert seeds == 1 or not np.array_equal(runs[0].points, runs[1].points), "ignores its seed"
     if beats_random:
-        blind = pv.make_objective(problem, Bowl(), 50 * budget)
-        losses = blind(np.random.default_rng(0).random((50 * budget, blind.dim))).reshape(
-            50, budget
-        )
+        random_search = pv.make_objective(problem, Bowl(), 50 * budget)
+        losses = random_search(
+            np.random.default_rng(0).random((50 * budget, random_search.dim))
+        ).reshape(50, budget)
         typical = -np.median(losses.min(axis=1))
         assert np.median([run.best.pce for run in runs]) > typical, (
             "is no better than random search"
@@ -244,7 +244,7 @@ def _restored(backend: Any) -> Any:
 
 
 def check_surrogate(surrogate: Any, least_r2: float = 0.8) -> None:
-    """It learns a smooth function of badly scaled data, and predicts the same after saving."""
+    """Check that it learns a smooth, badly scaled function, and predicts the same once saved."""
     surrogate = pv.create("surrogate", surrogate)
     assert isinstance(surrogate, pv.Surrogate)
     unit = np.random.default_rng(0).random((400, 3))
@@ -263,7 +263,7 @@ def check_surrogate(surrogate: Any, least_r2: float = 0.8) -> None:
 
 
 def check_agent(agent: Any, steps: int = 30) -> None:
-    """Once trained, it stays in the cube, improves designs, and acts the same after saving."""
+    """Check that a trained agent stays in the cube, improves designs, and can be saved."""
     agent = pv.create("agent", agent)
     assert isinstance(agent, pv.Agent)
     objective = pv.make_objective(bowl_problem(), Bowl())
@@ -281,7 +281,7 @@ def check_featurizer(
     featurizer: Any,
     formulas: Sequence[str] = ("GaAs", "CsPbI3", "TiO2", "Cs2AgBiBr6", "CdTe", "ZnO"),
 ) -> None:
-    """Features are finite and named, and a formula's never depend on the other rows."""
+    """Check that features are finite and named, and do not depend on the other rows."""
     featurizer = pv.create("featurizer", featurizer)
     assert isinstance(featurizer, pv.Featurizer) and featurizer.fit(formulas) is featurizer
     features, names = featurizer.transform(formulas), featurizer.feature_names()

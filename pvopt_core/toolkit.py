@@ -1,4 +1,4 @@
-"""Plumbing that plugins share with the core. Users need none of it."""
+"""Helper functions that plugins share with the core. Users do not need them."""
 
 from pvopt_core.capabilities import supports, traits
 from pvopt_core.device.anchors import moves_tabulated_gap

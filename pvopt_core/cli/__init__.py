@@ -26,7 +26,7 @@ _NO_TORCH = "this needs PyTorch: pip install torch. It has no build for Intel Ma
 
 
 class Commands(click.Group):
-    """Imports a command only when it runs, and shows the user's faults without a traceback."""
+    """Imports a command only when it runs, and shows the user's errors without a traceback."""
 
     def _components(self) -> dict[str, Component]:
         own = [
@@ -38,7 +38,7 @@ class Commands(click.Group):
             for record in registry.plugins().records("command")
             if record.name not in _SUMMARIES
         ]
-        return {item.name: item for item in (*own, *added)}
+        return {component.name: component for component in (*own, *added)}
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self._components())

@@ -45,7 +45,7 @@ class AnalysisCommand(click.Command):
             key, settings = f"{key}={required}", {"metavar": required.upper(), "help": meaning}
         yield AnalysisOption([_flag(record.name)], key, record.name, **settings)
         for name, field in fields.items():
-            default = f" By default {field.default}." * (field.default is not None)
+            default = "" if field.default is None else f" By default {field.default}."
             meaning = f"{field.description or name}.{default}"
             is_flag = field.default is False or None  # False would make the value optional
             yield AnalysisOption([_flag(name)], name, record.name, is_flag=is_flag, help=meaning)
@@ -59,7 +59,7 @@ class AnalysisCommand(click.Command):
             except Exception:
                 if strict:
                     raise
-                continue  # a broken analysis stops nothing else
+                continue  # the other analyses still work
             for option in self.options_of(record, kind):
                 if option.opts[0] not in taken:
                     options.setdefault(option.opts[0], option)
@@ -102,7 +102,8 @@ class MeasurementCommand(AnalysisCommand):
     """A command that takes files of each analysis that can be fitted, by the analysis's name."""
 
     def flags(self, analysis: str) -> list[str]:
-        return ["--curve"] * (analysis == "jv") + super().flags(analysis)
+        flags = super().flags(analysis)
+        return ["--curve", *flags] if analysis == "jv" else flags
 
     def options_of(self, record: "Component", kind: "type[Analysis]") -> Iterator[AnalysisOption]:
         if kind.can_be_fitted():
@@ -116,11 +117,11 @@ class MeasurementCommand(AnalysisCommand):
             )
 
 
-def refuse_stray_options(requests: dict[str, Any], chosen: list["Analysis"]) -> None:
+def refuse_unused_options(requests: dict[str, Any], chosen: list["Analysis"]) -> None:
     """Raise if an option was typed without an analysis that has it."""
     from pvopt_core.study.analyses.choice import installed_analyses, keyword
 
-    if stray := [analysis for analysis in chosen if keyword(analysis.name) not in requests]:
-        option = next(name for name in requests if name in type(stray[0]).model_fields)
+    if unrequested := [analysis for analysis in chosen if keyword(analysis.name) not in requests]:
+        option = next(name for name in requests if name in type(unrequested[0]).model_fields)
         users = sorted(name for name, kind in installed_analyses() if option in kind.model_fields)
         raise PvoptError(f"{_flag(option)} goes with {' or '.join(map(_flag, users))}.")

@@ -95,11 +95,13 @@ def _optimizers(names: list[str], options: dict[str, str]) -> dict[str, Any]:
     own: dict[str, dict[str, str]] = {name: {} for name in names}
     for typed, value in sorted(options.items(), key=lambda item: "." in item[0]):
         name, _, key = typed.lower().rpartition(".")
-        takers = [name] if name else [name for name in names if key in classes[name].model_fields]
-        if not takers or takers[0] not in own:
+        recipients = (
+            [name] if name else [name for name in names if key in classes[name].model_fields]
+        )
+        if not recipients or recipients[0] not in own:
             raise pv.PvoptError(f"-O {typed}: fits none of the optimizers {', '.join(names)}.")
-        for taker in takers:
-            own[taker][key] = value
+        for recipient in recipients:
+            own[recipient][key] = value
     return {name: pv.create("optimizer", name, own[name]) for name in names}
 
 

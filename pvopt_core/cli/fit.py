@@ -107,7 +107,7 @@ def fit(
 
 
 def _warnings(fitted: "pv.Device", simulator: Any) -> list[str]:
-    """What is amiss with the fitted cell. A fit needs no figures, so it stands without them."""
+    """Warnings about the fitted cell. The fit is valid even if the cell has no figures."""
     try:
         return pv.summarize(fitted, simulator=simulator).warnings
     except pv.PvoptError as error:
@@ -142,7 +142,8 @@ def _measurements(
     curves = [file for file in files if file[0] in ("jv", "dark-jv")] or files
     columns, areas = _for_each(curves, column, "--column"), _for_each(curves, area, "--area")
     shared_settings = (
-        reading | {"column": a, "area": b} for a, b in zip(columns, areas, strict=True)
+        reading | {"column": own_column, "area": own_area}
+        for own_column, own_area in zip(columns, areas, strict=True)
     )
     measured = []
     for analysis, typed in files:

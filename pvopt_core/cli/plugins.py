@@ -57,26 +57,28 @@ def _describe(name: str, listing: list[dict[str, Any]], as_json: bool) -> None:
         for component in listing
         if name.lower() in (component["name"].lower(), component["plugin"])
     ]
-    found = [item for item in found if item["name"].lower() == name.lower()] or found
+    found = [component for component in found if component["name"].lower() == name.lower()] or found
     if not found:
         for kind in _LISTED:
             pv.plugins().require_supplier(kind, name)
         hint = pv.did_you_mean(name, (component["name"] for component in listing))
         raise pv.PvoptError(f'no component "{name}".{hint} `pvopt plugins` lists them all.')
-    for item in found:
-        if item["kind"] in BACKEND_KINDS:
-            backend = pv.load_target(pv.plugins().find(item["kind"], item["name"]).target)
-            item |= {"description": inspect.getdoc(backend), "options": backend.option_table()}
+    for component in found:
+        if component["kind"] in BACKEND_KINDS:
+            backend = pv.load_target(pv.plugins().find(component["kind"], component["name"]).target)
+            component |= {"description": inspect.getdoc(backend), "options": backend.option_table()}
     if as_json:
         return terminal.print_json(found)
-    for item in found:
-        click.echo(f"{item['name']} ({item['kind']}, from {item['plugin']}): {item['summary']}")
-        if "options" in item:
-            click.echo(f"\n{item['description']}")
-        if item.get("options"):
+    for component in found:
+        click.echo(
+            f"{component['name']} ({component['kind']}, from {component['plugin']}): {component['summary']}"
+        )
+        if "options" in component:
+            click.echo(f"\n{component['description']}")
+        if component.get("options"):
             terminal.print_table(
                 ["Option", "Default", "Meaning"],
-                (list(option.values()) for option in item["options"]),
+                (list(option.values()) for option in component["options"]),
             )
         click.echo()
     return None

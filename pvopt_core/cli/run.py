@@ -1,5 +1,6 @@
 """`pvopt run`."""
 
+import math
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -126,7 +127,7 @@ def _print(result: "pv.Run", summary: "pv.Summary | None") -> None:
     names = result.objective_columns
     if len(names) > 1:
         front, table = result.pareto_rows, result.columns()
-        shown = front[:: -(-len(front) // _FRONT_SHOWN)]
+        shown = front[:: math.ceil(len(front) / _FRONT_SHOWN)]
         title = f"Pareto front: {len(front)} designs, all in pareto.csv. The first is shown above."
         terminal.print_table(
             ["trial", *names],

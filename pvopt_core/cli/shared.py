@@ -44,7 +44,7 @@ def was_typed(*names: str) -> bool:
 
 @contextmanager
 def table_path(out: Path | None, label: str, resume: bool) -> Iterator[Path]:
-    """Where a study's table goes. A new folder is taken back if nothing was written in it."""
+    """Where a study's table goes. A new folder is deleted if nothing was written in it."""
     if out is not None:
         yield out
         return
@@ -70,11 +70,11 @@ class Setup:
     as_json: bool
 
     def say(self, message: str) -> None:
-        """Print a line where it cannot spoil the JSON."""
+        """Print a line on stdout, or on stderr if stdout is used for JSON."""
         click.echo(message, err=self.as_json)
 
     def device(self, source: Any) -> "pv.Device":
-        """Load the device and the simulator, and name the engine. A run's folder keeps its own."""
+        """Load the device and the simulator (a run's own by default), and print the engine."""
         record = pv.read_record(source) if source and Path(source).is_dir() else None
         if record and not was_typed("simulator", "simulator_options"):
             with suppress(pv.PvoptError):  # it may no longer be installed
@@ -138,9 +138,8 @@ def figure_rows(*columns: Any, outputs: Mapping[str, str] | None = None) -> list
     if any(powers):
         rows.insert(1, ["  of incident power", *powers, "mW/cm²"])
     if any(getattr(column, "warning", "") for column in columns):
-        rows.append(
-            ["", *("impossible" * bool(getattr(column, "warning", "")) for column in columns), ""]
-        )
+        marks = ["impossible" if getattr(column, "warning", "") else "" for column in columns]
+        rows.append(["", *marks, ""])
     return rows
 
 
@@ -148,7 +147,7 @@ def stack_in_words(device: "pv.Device") -> str:
     """The layers from the front, each with its material and thickness, between any metals."""
     parts = []
     for layer in device.layers:
-        notes = [layer.material] * (layer.material != layer.label)
+        notes = [layer.material] if layer.material != layer.label else []
         notes += filter(None, [device.source.labels.get(layer.name)])
         thin = layer.thickness < 1
         thickness = f"{layer.thickness * 1e3:.4g} nm" if thin else f"{layer.thickness:.5g} µm"

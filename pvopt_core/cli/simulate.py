@@ -9,7 +9,7 @@ import click
 import pvopt_core as pv
 from pvopt_core import terminal
 from pvopt_core.cli import shared
-from pvopt_core.cli.analysis_options import AnalysisCommand, refuse_stray_options
+from pvopt_core.cli.analysis_options import AnalysisCommand, refuse_unused_options
 from pvopt_core.study.loading.changes import under_swap
 
 _OWN_UNITS = {"pce_change": "% points"}
@@ -111,14 +111,14 @@ def _chosen(requests: dict[str, Any]) -> list[Any]:
     from pvopt_core.study.analyses.choice import chosen_analyses
 
     analyses = chosen_analyses(requests)
-    refuse_stray_options(requests, analyses)
+    refuse_unused_options(requests, analyses)
     return analyses
 
 
 def _with_units(table: Any) -> dict[str, Any]:
     return {
-        f"{item} ({_OWN_UNITS[item]})" if item in _OWN_UNITS else item: table[item]
-        for item in table
+        f"{name} ({_OWN_UNITS[name]})" if name in _OWN_UNITS else name: table[name]
+        for name in table
     }
 
 

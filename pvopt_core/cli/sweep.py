@@ -79,7 +79,7 @@ def sweep(
         ]
         if table.impossible:
             header.append("warning")
-            columns.append(["impossible" * bool(warning) for warning in rows.text("warning")])
+            columns.append(["impossible" if warning else "" for warning in rows.text("warning")])
         terminal.print_table(header, zip(*columns, strict=True))
         click.echo()
     shared.report_table(table, setup)

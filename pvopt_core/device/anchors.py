@@ -1,4 +1,4 @@
-"""Remember the gap at which an absorption table holds, so that it can follow a change of gap."""
+"""Record the gap at which an absorption table is valid, so that it can shift with the gap."""
 
 from collections.abc import Iterable
 
@@ -18,7 +18,7 @@ def moves_gap(layer: Layer, field: object) -> bool:
     return field == "band_gap" or (field == "composition" and isinstance(layer.band_gap, Mix))
 
 
-def _leaves_tables(layer: Layer, field: object) -> bool:
+def _shifts_tables(layer: Layer, field: object) -> bool:
     # An alloy's spectrum is made from its two pure materials', which composition does not change.
     return moves_gap(layer, field) and (field == "band_gap" or layer.absorption_b is None)
 
@@ -47,7 +47,7 @@ def all_anchors(device: Device) -> dict[Location, Graded]:
     return anchors(device, [("layers", index, "band_gap") for index in range(len(device.layers))])
 
 
-def has_left_gap(layer: Layer, field: str) -> bool:
+def differs_from_table_gap(layer: Layer, field: str) -> bool:
     """Whether a layer's gap differs from the one at which the table in `field` holds."""
     stated = getattr(layer, field).band_gap
     if stated is None:
@@ -64,14 +64,14 @@ def has_left_gap(layer: Layer, field: str) -> bool:
 
 
 def anchors(device: Device, changing: Iterable[Location]) -> dict[Location, Graded]:
-    """What to put into the device along with changes at these locations."""
+    """The gap of each absorption table that changes at these locations would shift."""
     found: dict[Location, Graded] = {}
     for location in changing:
         if location[0] != "layers" or len(location) <= 2:
             continue
         layer = device.layers[int(location[1])]
         for field in ("absorption", "absorption_b"):
-            if isinstance(getattr(layer, field), SpectralTable) and _leaves_tables(
+            if isinstance(getattr(layer, field), SpectralTable) and _shifts_tables(
                 layer, location[2]
             ):
                 found[(*location[:2], field, "band_gap")] = table_gap(layer, field)

@@ -11,12 +11,12 @@ from pvopt_core.arrays import Floats
 from pvopt_core.device.anchors import anchors
 from pvopt_core.device.checks import LEVEL_FIELDS, joint_checks, range_checks
 from pvopt_core.device.paths import Location, Parameter, Paths, substituted
-from pvopt_core.device.slips import light_checks, slip_checks
 from pvopt_core.device.stack import Device
+from pvopt_core.device.typos import light_checks, typo_checks
 
 
-def consequences(device: Device, changing: list[Location]) -> dict[Location, Any]:
-    """What else changes with the numbers at these locations."""
+def dependent_changes(device: Device, changing: list[Location]) -> dict[Location, Any]:
+    """The other fields that must change when the numbers at these locations change."""
     unnamed = {
         (location[0], "metal_name"): None
         for location in changing
@@ -64,14 +64,16 @@ class Batch:
     def _with(self, values: Any) -> Device:
         locations = [parameter.location for parameter in self.parameters]
         changes = dict(zip(locations, values, strict=True))
-        device: Device = substituted(self.device, changes | consequences(self.device, locations))
+        device: Device = substituted(
+            self.device, changes | dependent_changes(self.device, locations)
+        )
         return device
 
     def faults(self, *, always_joint: bool = False) -> dict[int, str]:
         """Why designs are impossible, by row. `always_joint` is for an unvalidated base."""
         columns = zip(self.parameters, self.values.T, strict=True)
         varied = [replace(parameter, value=column) for parameter, column in columns]
-        checks = chain(range_checks(self.device, varied), slip_checks(self.device, varied))
+        checks = chain(range_checks(self.device, varied), typo_checks(self.device, varied))
         if any(parameter.location[0] == "light" for parameter in varied):
             checks = chain(checks, light_checks(self.view.light))
         if always_joint or any(
@@ -80,10 +82,10 @@ class Batch:
             checks = chain(checks, joint_checks(self.view))
         faults: dict[int, str] = {}
         with np.errstate(all="ignore"):
-            for passes, wording in checks:
+            for passes, message in checks:
                 if np.all(passes):
                     continue
                 for row in np.flatnonzero(~np.broadcast_to(passes, len(self))).tolist():
                     if row not in faults:
-                        faults[row] = wording(lambda x, i=row: np.broadcast_to(x, len(self))[i])  # type: ignore[misc]
+                        faults[row] = message(lambda x, i=row: np.broadcast_to(x, len(self))[i])  # type: ignore[misc]
         return faults

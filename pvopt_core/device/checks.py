@@ -17,7 +17,10 @@ from pvopt_core.device.tree import Parameter
 
 Pick = Callable[[Any], float]
 Check = tuple[Any, Callable[[Pick], str]]
-"""Which designs pass, and a function that words the fault, given a way to pick one's values."""
+"""Which designs pass, and a function that gives the error message for one design.
+
+That function receives a `Pick`, which selects the design's value from an array.
+"""
 
 LEVEL_FIELDS = {
     *("band_gap", "electron_affinity", "cb_dos", "vb_dos", "composition", "band_gap_slope"),
@@ -42,7 +45,7 @@ class Stack(Protocol):
 
 
 def range_checks(device: Stack, found: Iterable[Parameter]) -> Iterator[Check]:
-    """Each parameter lies in its allowed range."""
+    """Check that each parameter lies in its allowed range."""
     for parameter in found:
         value: Any = parameter.value
         if isinstance(value, BaseModel):
@@ -50,10 +53,10 @@ def range_checks(device: Stack, found: Iterable[Parameter]) -> Iterator[Check]:
             value = table[np.argmin(parameter.quantity.allows(table))]
         if value is not None:
 
-            def wording(pick: Pick, parameter: Parameter = parameter, value: Any = value) -> str:
+            def message(pick: Pick, parameter: Parameter = parameter, value: Any = value) -> str:
                 return f"{place_of(device, parameter)} {parameter.quantity.complaint(pick(value))}"
 
-            yield parameter.quantity.allows(value), wording
+            yield parameter.quantity.allows(value), message
 
 
 def place_of(device: Stack, parameter: Parameter) -> str:
@@ -66,7 +69,7 @@ def place_of(device: Stack, parameter: Parameter) -> str:
 
 
 def joint_checks(device: Stack) -> Iterator[Check]:
-    """Every trap lies in a gap, and some light passes the cut-offs."""
+    """Check that every trap lies in a gap, and that some light passes the cut-offs."""
 
     def bands(layer: Layer, depth: float) -> Bands:
         return bands_at(layer, depth, device.temperature, BOLTZMANN * device.temperature)
@@ -107,7 +110,7 @@ def first_fault(device: Stack, parameters: list[Parameter]) -> str:
     if count > 1:
         return f'two parts have the same name, so "{path}" is ambiguous'
     for checks in (range_checks(device, parameters), joint_checks(device)):
-        for passes, wording in checks:
+        for passes, message in checks:
             if not passes:
-                return wording(float)
+                return message(float)
     return ""

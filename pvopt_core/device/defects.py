@@ -38,7 +38,7 @@ class Defect(Trap):
 
 
 class InterfaceDefect(Trap):
-    """A sheet of centres that trade carriers with the four bands at an interface."""
+    """A sheet of centres that exchange carriers with the four bands at an interface."""
 
     density: Annotated[Number, Quantity("cm⁻²", 0, 1e22)] = Field(
         description="Summed over a distribution"

@@ -1,4 +1,4 @@
-"""The features that a device uses: whatever it holds that format 1 could not.
+"""The features that a device uses: the fields and values that format 1 did not have.
 
 A simulator or writer that does not know a field would ignore it and give a wrong result. So each
 one declares the features that it supports, and the others are refused.
@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from pvopt_core.device import defects, grading, layers, light
-from pvopt_core.device.anchors import has_left_gap
+from pvopt_core.device.anchors import differs_from_table_gap
 from pvopt_core.device.markers import Feature, Label
 from pvopt_core.device.stack import Device
 from pvopt_core.device.tree import Entry, default_of, entries, markers, members
@@ -82,7 +82,7 @@ def _is_in_use(device: Device, entry: Entry) -> bool:
         return bool(_first_fields(model))
     match entry.location:
         case ("layers", int(index), "absorption" | "absorption_b" as table, "band_gap"):
-            return has_left_gap(device.layers[index], str(table))
+            return differs_from_table_gap(device.layers[index], str(table))
     default = default_of(field)
     if isinstance(entry.value, BaseModel) and type(entry.value) is type(default):
         return _differs(entry.value, default)
@@ -100,7 +100,7 @@ def _differs(model: BaseModel, default: BaseModel) -> bool:
 
 
 def _new_values(entry: Entry) -> Iterator[str]:
-    """The choices and kinds of model in a field of format 1 that it could not hold then."""
+    """The choices and model types in a field of format 1 that were added after that format."""
     value = entry.value
     if entry.name in _FIRST_CHOICES and value not in _FIRST_CHOICES[entry.name].split():
         yield value
@@ -117,7 +117,7 @@ def _fields_to_check(model: type[BaseModel]) -> tuple[str, ...]:
     return tuple(name for name in names if name not in first or name in _FIRST_CHOICES)
 
 
-def _is_plainly_first_format(model: BaseModel) -> bool:
+def _has_only_first_format(model: BaseModel) -> bool:
     """A quick test that most devices pass, since every simulation asks for their features."""
     kind, values = type(model), vars(model)
     if not _first_fields(kind):
@@ -132,7 +132,7 @@ def _is_plainly_first_format(model: BaseModel) -> bool:
     for value in values.values():
         if value is not None and type(value) not in (float, str, int, bool):
             inner = [value] if isinstance(value, BaseModel) else members(value).values()
-            if not all(map(_is_plainly_first_format, inner)):
+            if not all(map(_has_only_first_format, inner)):
                 return False
     return True
 
@@ -140,7 +140,7 @@ def _is_plainly_first_format(model: BaseModel) -> bool:
 def features_of(device: Device) -> dict[str, str]:
     """Each feature that a device or a batch's view uses, with the path of its first use."""
     found: dict[str, str] = {}
-    for entry in () if _is_plainly_first_format(device) else entries(device):
+    for entry in () if _has_only_first_format(device) else entries(device):
         model = type(entry.owner)
         if entry.name in _first_fields(model):
             for value in _new_values(entry):

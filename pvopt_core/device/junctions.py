@@ -1,4 +1,4 @@
-"""What follows from a stack's gaps and doping alone."""
+"""Properties of a stack that depend only on its band gaps and doping."""
 
 from functools import reduce
 from itertools import pairwise
@@ -26,13 +26,13 @@ def narrowest_gap(device: Device) -> Any:
 
 
 def net_doping(layer: Layer) -> float:
-    """Donors less acceptors [cm⁻³], in the middle of a layer."""
+    """Donor minus acceptor density [cm⁻³], in the middle of a layer."""
     donors = value_at(layer.donor_density, 0.5, layer.composition)
     return float(donors - value_at(layer.acceptor_density, 0.5, layer.composition))
 
 
 def junctions(device: Device) -> list[tuple[int, int]]:
-    """Each n-type and p-type layer that follow one another, as indices from the front."""
+    """Each pair of successive doped layers of opposite type, as indices from the front."""
     doping = [net_doping(layer) for layer in device.layers]
     doped = [index for index, density in enumerate(doping) if abs(density) >= DOPED]
     return [(front, back) for front, back in pairwise(doped) if doping[front] * doping[back] < 0]

@@ -16,7 +16,7 @@ TABLE_GAP = "layers.absorption.band_gap"
 
 
 class Spectrum(Frozen):
-    """Lines of light: `power` [W/m²] is the whole of each bin around `wavelength` [nm]."""
+    """A binned spectrum: `power` [W/m²] is the total in the bin around each `wavelength` [nm]."""
 
     name: str = ""
     wavelength: Series
@@ -115,7 +115,7 @@ Generation = Annotated[
 
 
 class Light(Frozen):
-    """What shines on the cell. `intensity` and `neutral_density` scale a given G(x) too."""
+    """The illumination. `intensity` and `neutral_density` scale a given G(x) too."""
 
     spectrum: Spectrum | None = Field(None, description="By default ASTM G173 global")
     intensity: Annotated[Number, Quantity("suns", 0, 1e5)] = Field(
@@ -140,5 +140,5 @@ class Light(Frozen):
 
     @property
     def suns(self) -> Any:
-        """What multiplies the spectrum or the given G(x)."""
+        """The factor that multiplies the spectrum or the given G(x)."""
         return self.intensity * np.exp(-np.log(10) * self.neutral_density)

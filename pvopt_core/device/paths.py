@@ -52,10 +52,10 @@ class Paths:
         path = path.strip()
         if path in self._known:
             return self._known[path]
-        names = (name.lower() for name in (path, *self._readings(path)))
+        names = (name.lower() for name in (path, *self._interpretations(path)))
         return next((self._by_lower[name] for name in names if name in self._by_lower), None)
 
-    def _readings(self, path: str) -> list[str]:
+    def _interpretations(self, path: str) -> list[str]:
         """What a path with a symbol may mean. `CdTe.Et` is the level of CdTe's only defect."""
         owner_name, _, symbol = path.rpartition(".")
         owner = self._owner(owner_name)

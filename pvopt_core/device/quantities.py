@@ -27,7 +27,7 @@ class Quantity:
         self, source: Any, handler: GetCoreSchemaHandler
     ) -> CoreSchema:
         """Text such as `500nm` or `25 °C` is converted to the field's unit."""
-        read = _typed(partial(parse_quantity, unit=self.unit))
+        read = _text_validator(partial(parse_quantity, unit=self.unit))
         return read.__get_pydantic_core_schema__(source, handler)
 
     def allows(self, value: Any) -> Any:
@@ -40,7 +40,7 @@ class Quantity:
         return f"{value:.6g} {self.unit}".rstrip()
 
     def complaint(self, value: float) -> str:
-        """Why `value` is not allowed, to follow the field's name."""
+        """Why `value` is not allowed. In a message, this text follows the field's name."""
         if not math.isfinite(value):
             rule = "a finite number"
         elif self.positive and value <= 0:
@@ -52,7 +52,7 @@ class Quantity:
         return f"is {self.show(value)}, but must be {rule}"
 
 
-def _typed(parse: Any) -> BeforeValidator:
+def _text_validator(parse: Any) -> BeforeValidator:
     def validate(value: Any) -> Any:
         if isinstance(value, bool):
             raise ValueError("must be a number")
@@ -64,7 +64,7 @@ def _typed(parse: Any) -> BeforeValidator:
     return BeforeValidator(validate)
 
 
-Number = Annotated[float, _typed(parse_number)]
+Number = Annotated[float, _text_validator(parse_number)]
 
 DENSITY = Quantity("cm⁻³", 0, 1e24)
 CROSS_SECTION = Quantity("cm²", high=1e-6, positive=True)

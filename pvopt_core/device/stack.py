@@ -35,7 +35,7 @@ class Alias:
 
 @dataclass(frozen=True)
 class Source:
-    """What a reader knows beyond the physics. It takes no part in comparing devices."""
+    """Extra information from the device's file. It is ignored when devices are compared."""
 
     aliases: dict[str, Alias] = field(default_factory=dict, compare=False)
     labels: dict[str, str] = field(default_factory=dict, compare=False)

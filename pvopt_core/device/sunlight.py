@@ -1,4 +1,4 @@
-"""The standard solar spectrum, and what an ideal absorber makes of it."""
+"""The standard solar spectrum, and the efficiency of an ideal absorber."""
 
 from functools import cache
 from pathlib import Path

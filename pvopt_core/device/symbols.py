@@ -45,7 +45,7 @@ def field_of(symbol: str, symbols: dict[str, str]) -> str | None:
 
 
 def spelt_out(path: str) -> list[str]:
-    """The paths that one ending in a symbol may stand for, the likeliest first."""
+    """The full paths that a path which ends in a symbol may mean, the most likely first."""
     owner, _, symbol = path.rpartition(".")
     if not owner:
         return list(filter(None, [field_of(symbol, DEVICE_SYMBOLS)]))

@@ -87,17 +87,13 @@ def default_of(field: FieldInfo) -> Any:
 def members(value: Any) -> dict[Any, BaseModel]:
     """The models in a tuple or a dict, by index or key; none for any other value."""
     if isinstance(value, dict):
-        return {
-            key: each_value
-            for key, each_value in value.items()
-            if isinstance(each_value, BaseModel)
-        }
+        return {key: member for key, member in value.items() if isinstance(member, BaseModel)}
     holds_models = isinstance(value, tuple) and value and isinstance(value[0], BaseModel)
     return dict(enumerate(value)) if holds_models else {}
 
 
 def _member_name(field: str, key: int | str, member: Any) -> str:
-    """A member's key, or else the name that it must have, or else a number as in `defect1`."""
+    """A member's key, or else its `name` if that is required, or else a name such as `defect1`."""
     if isinstance(key, str):
         return key
     name = type(member).model_fields.get("name")

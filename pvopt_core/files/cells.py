@@ -1,4 +1,4 @@
-"""What a column of typed cells holds: numbers, their units, and the meaning of their marks."""
+"""Read a column of typed cells: numbers, units, decimal marks and thousands separators."""
 
 import re
 
@@ -18,10 +18,10 @@ FULL_WIDTH = {code + 0xFEE0: chr(code) for code in range(0x21, 0x7F)}
 _MOST_SPELLINGS = 20
 
 
-def parted(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+def split_cells(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Each cell's number as text, and its unit. The number is null if blank, the unit if absent.
 
-    A cell that is neither blank nor a quantity comes back whole, for a message.
+    A cell that is neither blank nor a quantity is returned unchanged, for an error message.
     """
     cells = cells.cast(pl.String).str.strip_chars()
     units = cells.clear(len(cells))
@@ -49,7 +49,7 @@ def parted(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 
 def _is_cell_unit(suffix: str, is_alone: bool) -> bool:
-    """`1A` beside `1B` is a label. A word after every number, as in `5 wt%`, is some unit."""
+    """Whether a suffix is a unit, as in `5 wt%` in every cell, and not a label (`1A`, `1B`)."""
     if is_unit(suffix):
         return is_alone or not re.fullmatch("[A-Ja-j]", suffix)
     return is_alone and bool(re.fullmatch(r"\s[^\W\d]\S{0,9}", suffix))
@@ -80,7 +80,7 @@ def could_share_unit(bare: Floats, default: str | None, others: Floats, unit: st
 
 
 def decimal_marks(numbers: pl.Series) -> set[str]:
-    """The marks that some cell uses in a way that cannot be a thousands separator's."""
+    """The marks (point, comma) that some cell clearly uses as a decimal mark."""
     marks = set()
     for mark, grouped in ((",", POINT_GROUPED), (".", COMMA_GROUPED)):
         decimal = numbers.str.contains(rf"^[-+−]?(?:[\d\s]*[{mark}]\d+(?:[eE].*)?|{grouped})$")
@@ -99,5 +99,5 @@ def without_grouping(numbers: pl.Series) -> pl.Series:
 
 
 def could_be_thousands(numbers: pl.Series, mark: str) -> pl.Series:
-    """Which cells are such as `1,500`, with `mark` for the comma."""
+    """Which cells look like `1,500`, with `mark` for the comma."""
     return numbers.str.contains(rf"^[-+−]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$").fill_null(False)

@@ -28,7 +28,7 @@ def check_table_path(path: Path, rows: int) -> None:
 
 
 def check_table_cells(path: Path, frame: pl.DataFrame) -> None:
-    """Refuse cells that the format of `path` would cut short."""
+    """Refuse cells that the format of `path` would truncate."""
     if path.suffix.lower() == ".xlsx":
         with located(path):
             check_cells(frame)
@@ -47,7 +47,7 @@ def as_frame(columns: Mapping[str, Any]) -> pl.DataFrame:
 
 
 def _series(name: str, cells: list[Any]) -> pl.Series:
-    """A column of text or, if it holds none, of whatever it holds."""
+    """A column of text or, if no cell is text, a column of the cells' own type."""
     if all(isinstance(cell, str) for cell in cells):
         return pl.Series(name, [cell or None for cell in cells], dtype=pl.String)
     import pandas as pd
@@ -59,7 +59,7 @@ def _series(name: str, cells: list[Any]) -> pl.Series:
 
 
 def write_csv_rows(frame: pl.DataFrame, file: IO[bytes], *, header: bool) -> None:
-    """Append rows to a CSV file. Text that a spreadsheet would run gets a leading apostrophe."""
+    """Append rows to a CSV file. Text that looks like a formula gets a leading apostrophe."""
     names = pl.Series(frame.columns).str.replace(f"^({FORMULA_START})", "'$1")
     text = pl.col(pl.String)
     is_number = text.str.contains(r"^[-+][\d.,]+([eE][-+]?\d+)?$")
@@ -122,7 +122,7 @@ def _write_rows(frames: Iterable[pl.DataFrame], path: Path) -> None:
 
 @contextmanager
 def _as_os_error() -> Iterator[None]:
-    """polars reports some failures of the disk as errors of its own."""
+    """Raise `OSError` for disk failures, some of which polars reports as its own errors."""
     try:
         yield
     except pl.exceptions.PolarsError as error:

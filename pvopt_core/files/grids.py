@@ -1,4 +1,4 @@
-"""A file's cells as text, before any of them is taken for a header."""
+"""A file's cells as text, before any of them is identified as the header."""
 
 import csv
 import io
@@ -88,7 +88,7 @@ def _separator(head: list[str]) -> str:
 
 def _is_spaced_numbers(line: str) -> bool:
     words = line.split(" ")
-    # In "1,1 000" the comma may as well part two cells.
+    # In "1,1 000" the comma may also separate two cells.
     has_commas = re.search(r", |,\d{1,3} \d{3}(?!\d|,\d+$)|^\d{1,3} \d{3},", line)
     return (
         len(words) > 1

@@ -11,14 +11,14 @@ from pvopt_core.files.units import has_unit, is_unit
 Row = tuple[str | None, ...]
 
 _NUMBER_OR_ERROR = re.compile(rf"{NUMBER}|#[A-Z/0]+[!?]|#N/A")
-_SPOILT_NUMBER = re.compile(r"\d[.,．]\d+$|^[~<>≈]? ?\d|^-?inf$")
+_MALFORMED_NUMBER = re.compile(r"\d[.,．]\d+$|^[~<>≈]? ?\d|^-?inf$")
 _NO_NAME = (*BLANKS, "none", "flatband")
 _NO_UNIT = ("-", "–", "[-]", "(-)", "[]", "()")
 
 
 @dataclass
 class _Block:
-    """A run of rows with numbers, and the row of text that heads it."""
+    """Consecutive rows with numbers, and the row of text that is their header."""
 
     top: int
     header: Row
@@ -118,7 +118,7 @@ def _best_header(head: list[Row], rows: list[int], numeric: set[int]) -> int | N
         holds_units = row > rows[0] and _is_unit_row(head[row], head[row - 1], numeric)
         is_note = holds_units or (len(numeric) > 1 and _is_setting(head[row]))
         if 2 * named >= len(numeric) and not is_note:
-            is_data = any(_SPOILT_NUMBER.search(head[row][column] or "") for column in numeric)
+            is_data = any(_MALFORMED_NUMBER.search(head[row][column] or "") for column in numeric)
             ranks.append((named, width(head[row]), not is_data, row))
     return max(ranks)[-1] if ranks else None
 
@@ -149,20 +149,20 @@ def with_units(head: list[Row], top: int) -> tuple[int, Row]:
     )
 
 
-def with_spaced_names_parted(head: list[Row]) -> list[Row]:
-    """Part lines such as `V (V)  J (mA/cm2)` that stand just above several columns of numbers."""
-    parted = list(head)
+def with_spaced_names_split(head: list[Row]) -> list[Row]:
+    """Split lines such as `V (V)  J (mA/cm2)` that stand just above several columns of numbers."""
+    result = list(head)
     for index, row in enumerate(head):
         if width(row) != 1 or not row[0] or _is_setting(row):
             continue
         below = (len(numeric_columns([row])) for row in head[index + 1 : index + 3])
         if names := _spaced_names(row[0].lstrip("# "), max(below, default=0)):
-            parted[index] = (*names, *row[len(names) :])
-    return parted
+            result[index] = (*names, *row[len(names) :])
+    return result
 
 
 def _spaced_names(line: str, count: int) -> list[str]:
-    """A line as `count` names, or as fewer if wide gaps part them. Empty if it is a note."""
+    """A line as `count` names, or as fewer if wide gaps separate them. Empty if it is a note."""
     if 1 < len(names := re.split(r"\s{2,}", line)) <= count:
         return names
     after_units, before_words = r"(?<=[)\]])\s+", r"\s+(?![(\[\s])"

@@ -1,4 +1,4 @@
-"""Part a column's header into its name and its unit."""
+"""Split a column's header into its name and its unit."""
 
 import re
 
@@ -50,5 +50,5 @@ def _with_signs(unit: str) -> str:
     first, *others = powers(unit) or (("", 0),)
     if not others or first[0].endswith("ohm") or any(power < 0 for _, power in (first, *others)):
         return unit
-    written = [symbol + str(power) * (power > 1) for symbol, power in (first, *others)]
+    written = [f"{symbol}{power}" if power > 1 else symbol for symbol, power in (first, *others)]
     return "/".join(written)

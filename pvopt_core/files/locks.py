@@ -36,7 +36,7 @@ def exclusive(lock: Path, what: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        # Elsewhere, a file that is deleted after its release may already be another's lock.
+        # Except on Windows, delete first: after the release, another process may hold the file.
         if os.name == "nt":
             held.release()
         with suppress(OSError):
@@ -54,9 +54,9 @@ class _Reservation:
 
 
 def reserve(folder: Path) -> None:
-    """Lock an empty folder until its first file, which then shows that it is taken.
+    """Lock an empty folder until its first file is written, which shows that it is in use.
 
-    A thread has one reservation at a time, so those of studies that failed do not pile up.
+    A thread has one reservation at a time, so those of studies that failed do not accumulate.
     """
     if earlier := getattr(_thread, "reservation", None):
         end_reservation(earlier.folder)

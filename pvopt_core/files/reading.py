@@ -20,7 +20,7 @@ from pvopt_core.files.header_rows import (
     numeric_columns,
     other_header,
     width,
-    with_spaced_names_parted,
+    with_spaced_names_split,
     with_units,
 )
 from pvopt_core.files.tables import FORMULA_START, Table
@@ -63,14 +63,14 @@ def _chosen_sheet(path: Path, sheets: Sheets, sheet: str | int | None) -> str:
             raise PvoptError(f'{path}: has no sheet "{sheet}". Its sheets are {listed}.')
         return title
     heads = ((title, _tidied(sheets[title]().cells.head(HEAD_ROWS)).rows()) for title in titles)
-    title = next((item for item, head in heads if holds_table(head)), titles[0])
+    title = next((name for name, head in heads if holds_table(head)), titles[0])
     if len(titles) > 1:
         log.info('%s: read "%s" of the sheets %s. --sheet names another.', path, title, listed)
     return title
 
 
 def table_in(grid: Grid, header_row: int | None = None, *, instrument: bool = False) -> Table:
-    """The table under the header, which is in `header_row` (from 1; 0 for none) or is sought.
+    """The table under the header, which is in `header_row` (from 1; 0 for none) or is searched for.
 
     An `instrument`'s file may repeat a name, or leave its last columns without one.
     """
@@ -83,7 +83,7 @@ def table_in(grid: Grid, header_row: int | None = None, *, instrument: bool = Fa
         top = _given_header(lines, header_row) if header_row is not None else None
         head = cells.head(HEAD_ROWS + (top or 0)).rows()
         if grid.separator == "\t":
-            head = with_spaced_names_parted(head)
+            head = with_spaced_names_split(head)
         top = find_header(head) if header_row is None else top
         above = notes_above(head) if top is None else top
         start, header = (above, (None,) * cells.width) if top is None else with_units(head, top)

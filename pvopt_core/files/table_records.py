@@ -19,7 +19,7 @@ def record_beside(table: Path) -> Path:
 
 
 def curves_suffix(analysis: str) -> str:
-    """What ends the name of a table of this analysis's curves."""
+    """The suffix in the name of a table of this analysis's curves."""
     return "_" + re.sub(r"[^a-z0-9-]", "-", analysis.lower())
 
 
@@ -40,7 +40,7 @@ def file_digest(path: Path) -> str:
 
 
 def stored_record(table: Path) -> Record | None:
-    """The record under this table's name, of any format. A user's own JSON file is none."""
+    """The record under this table's name, of any format. None for a user's own JSON file."""
     with suppress(PvoptError):
         path = record_beside(table)
         if path.is_file() and "engine" in (record := read_json(path, sys.maxsize)):
@@ -58,7 +58,7 @@ def refuse_orphan_record(table: Path) -> None:
 
 
 def outdated_with(table: Path) -> list[Path]:
-    """What goes when a table is replaced: its record, and the curves that are provably its own.
+    """The files to delete when a table is replaced: its record and its own tables of curves.
 
     The curves of a table that was moved away stay, and so do any that the user has changed.
     """
@@ -66,9 +66,11 @@ def outdated_with(table: Path) -> list[Path]:
         return []
     digests = dict(record.get(DIGESTS) or {}) if table.exists() else {}
     curves = {
-        companion(table, digest): digests[digest]
-        for digest in digests
-        if digest == curves_suffix(digest[1:])
+        companion(table, suffix): digests[suffix]
+        for suffix in digests
+        if suffix == curves_suffix(suffix[1:])
     }
-    own = [path for path, curve in curves.items() if path.is_file() and file_digest(path) == curve]
+    own = [
+        path for path, digest in curves.items() if path.is_file() and file_digest(path) == digest
+    ]
     return [record_beside(table), *own]

@@ -15,7 +15,7 @@ from pvopt_core.files.cells import (
     could_be_thousands,
     could_share_unit,
     decimal_marks,
-    parted,
+    split_cells,
     without_grouping,
 )
 from pvopt_core.files.headers import is_rescaled, split_header
@@ -25,7 +25,7 @@ from pvopt_core.files.units import convert
 if TYPE_CHECKING:
     import pandas as pd
 
-# Spreadsheets run a cell that starts so, unless an apostrophe comes first.
+# Spreadsheets treat a cell that starts with one of these as a formula.
 FORMULA_START = r"[=+\-@\t\r]"
 
 _SUMMARY = (
@@ -66,7 +66,8 @@ class Table:
                 series.append(pl.Series(str(key), cells))
             else:
                 typed = [
-                    str(cell) if isinstance(cell, str) or _given(cell) else None for cell in cells
+                    str(cell) if isinstance(cell, str) or _is_filled(cell) else None
+                    for cell in cells
                 ]
                 series.append(pl.Series(str(key), typed, dtype=pl.String))
         if len({len(column) for column in series}) > 1:
@@ -96,7 +97,7 @@ class Table:
 
     def is_numeric(self, column: str) -> bool:
         """Whether most filled cells are numbers, so that any other cell is a mistake."""
-        if (numbers := self._parted(column)[0].drop_nulls()).dtype.is_numeric():
+        if (numbers := self._numbers_and_units(column)[0].drop_nulls()).dtype.is_numeric():
             return True
         if not numbers.cast(pl.Float64, strict=False).has_nulls():
             return True
@@ -111,13 +112,13 @@ class Table:
         """The unit in a column's header, or else that of its first cell with one; else `""`."""
         if unit := split_header(self.find(column))[1]:
             return unit
-        return next(iter(self._parted(column)[1].drop_nulls()), "")
+        return next(iter(self._numbers_and_units(column)[1].drop_nulls()), "")
 
     def numbers(self, column: str, unit: str | None = None, *, is_name: bool = False) -> Floats:
         """A column as numbers in `unit`, or else in its own. An empty cell is NaN.
 
-        Bare numbers are in the header's unit, or else in `unit`. Text and whatever is ambiguous
-        are refused, with the cell. If the header `is_name` only, the A of `N_A` is no unit.
+        Bare numbers are in the header's unit, or else in `unit`. Text and ambiguous cells raise an
+        error that names the cell. With `is_name`, the header has no unit, as in `N_A`.
         """
         column = self.find(column)
         if unit is not None and not is_name and is_rescaled(column):
@@ -125,7 +126,7 @@ class Table:
                 f'{self.name}: the column "{column}" holds a logarithm or has a factor, which is '
                 "not read. Give the quantity itself, with its unit."
             )
-        values, units = self._values(column), self._parted(column)[1]
+        values, units = self._values(column), self._numbers_and_units(column)[1]
         own = unit if is_name else split_header(column)[1] or unit
         wanted = self.unit(column) if unit is None else unit
         bare = units.is_null().to_numpy() & ~np.isnan(values)
@@ -148,7 +149,7 @@ class Table:
         return converted
 
     def cells(self, column: str) -> np.ndarray:
-        """A column as it came: numbers if the source typed it so, and otherwise text."""
+        """A column unconverted: numbers if the source stores numbers, and otherwise text."""
         cells = self.frame[self.find(column)]
         return cells.to_numpy() if cells.dtype.is_numeric() else self.text(column)
 
@@ -177,7 +178,7 @@ class Table:
         return replace(self, frame=self.frame.filter(kept), lines=self.lines[kept])
 
     def summary_rows(self) -> np.ndarray:
-        """Which rows sum up others, by a label such as `Total` or `Mean`."""
+        """Which rows summarise others, by a label such as `Total` or `Mean`."""
         found = np.zeros(len(self), bool)
         for cells in self.frame.select(pl.col(pl.String)):
             pattern = rf"(?i)^({_SUMMARY}|{_EXTREME})[.:]?( ?\(.*\):?| (of|over) .*)?$"
@@ -202,20 +203,20 @@ class Table:
         log.info("%s: left out as a total or an average: row %s.", self.name, listed)
         return self.rows(~found)
 
-    def _parted(self, column: str) -> tuple[pl.Series, pl.Series]:
+    def _numbers_and_units(self, column: str) -> tuple[pl.Series, pl.Series]:
         cells = self.frame[self.find(column)]
         if cells.name not in self._parts:
             if cells.dtype.is_nested() or cells.dtype == pl.Binary:
                 raise PvoptError(f'{self.name}: the column "{column}" holds no numbers or text.')
             nothing = pl.Series(dtype=pl.String).clear(len(cells))
             self._parts[cells.name] = (
-                (cells, nothing) if cells.dtype.is_numeric() else parted(cells)
+                (cells, nothing) if cells.dtype.is_numeric() else split_cells(cells)
             )
         return self._parts[cells.name]
 
     def _values(self, column: str) -> Floats:
         """A column's numbers without regard to units."""
-        numbers = self._parted(column)[0]
+        numbers = self._numbers_and_units(column)[0]
         if numbers.dtype.is_numeric():
             return numbers.cast(pl.Float64).to_numpy().copy()
         if numbers.str.contains(",", literal=True).any():
@@ -255,10 +256,10 @@ class Table:
 
     @cached_property
     def _shared_marks(self) -> set[str]:
-        """The decimal marks of all columns. Between commas, a cell with one may be a label."""
+        """The decimal marks of all columns. None for CSV: a cell with a comma may be a label."""
         if self.separator in ("", ","):
             return set()
-        columns = [self._parted(column)[0] for column in self.columns]
+        columns = [self._numbers_and_units(column)[0] for column in self.columns]
         if self.separator == SHEET:  # only text keeps a last zero, and so shows how people type
             columns = [column.filter(column.str.contains(r"\.\d*0$")) for column in columns]
         return set().union(*map(decimal_marks, columns))
@@ -268,5 +269,5 @@ class Table:
         return PvoptError(f'{self.place(column, row)}: "{cell}" is ambiguous beside {beside}.')
 
 
-def _given(cell: object) -> bool:
+def _is_filled(cell: object) -> bool:
     return cell is not None and str(cell) not in ("nan", "<NA>")

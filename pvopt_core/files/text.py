@@ -59,14 +59,14 @@ def read_text(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
 def read_toml(path: str | Path) -> dict[str, Any]:
     """The content of a TOML file, which may hold pasted spaces and Windows paths."""
     text = re.sub(r"\A```\w*|\n```\s*\Z", "", read_text(path, 8 * 2**20))
-    text = _TOML_PIECE.sub(_as_meant, text)
+    text = _TOML_PIECE.sub(_repaired, text)
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         place = re.search(r"line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1] if place else ""
         hint = next(
-            (toml_hint for sign, toml_hint in _TOML_HINTS.items() if re.search(sign, line[:500])),
+            (advice for pattern, advice in _TOML_HINTS.items() if re.search(pattern, line[:500])),
             "",
         )
         raise PvoptError(f"{path}: is not valid TOML: {error}.{hint}") from None
@@ -74,10 +74,10 @@ def read_toml(path: str | Path) -> dict[str, Any]:
         raise PvoptError(f"{path}: is nested too deeply.") from None
 
 
-def _as_meant(piece: re.Match[str]) -> str:
+def _repaired(piece: re.Match[str]) -> str:
     """A pasted space as a plain one, and a Windows path with its backslashes doubled.
 
-    TOML would put a new line and a tab into "data\\new\\table.csv", which only prose can want.
+    TOML would put a new line and a tab into "data\\new\\table.csv", which is wrong in a path.
     """
     if piece["space"]:
         return " "

@@ -62,11 +62,11 @@ def _symbols(word: str, any_case: bool) -> list[str]:
         found = [word] if re.fullmatch(_WORD, word) else re.findall(_SYMBOL, word)
     if "".join(found) != word or len(set(found)) < len(found):
         return []
-    return [_BY_LOWER_CASE.get(item, item) for item in found]
+    return [_BY_LOWER_CASE.get(spelling, spelling) for spelling in found]
 
 
 def _parse(text: str, any_case: bool) -> Powers | None:
-    """All that follows a slash divides, as in cm2/Vs, up to the end of its brackets."""
+    """Parse a unit. All after a slash divides, as in cm2/Vs, up to the closing bracket."""
     found: Counter[str] = Counter()
     outer_signs, sign, end = [1], 1, 0
     while end < len(text):
@@ -98,7 +98,7 @@ def powers(unit: str) -> Powers | None:
     text = " ".join(unit.replace("**", "^").translate(_PLAIN).split())
     if not text:
         return ()
-    # Letter case tells mW from MW. It is ignored only where it fails, and no M stands out.
+    # Letter case separates mW from MW. It is ignored only if parsing fails and M is unambiguous.
     any_case = "M" not in text or ((text.isupper() or text.istitle()) and "MOHM" not in text)
     text = re.sub(r"(?i)ohms?|Ω", "ohm", text)
     text = re.sub(r"(?i)\bper\b|^[1#] ?/", "/", text)
@@ -181,7 +181,7 @@ def has_unit(text: str) -> bool:
 
 
 def parse_quantity(text: str, unit: str) -> float:
-    """A typed quantity such as `500 nm`, `25 °C` or `14.6%`, in `unit`, as is a bare number."""
+    """Convert text such as `500 nm`, `25 °C` or `14.6%` to `unit`. A bare number is kept."""
     number, typed = split_quantity(text)
     if not typed:
         return parse_number(text)

@@ -2,7 +2,7 @@
 
 To change what is stored, append a `Step`. A new field with a default needs no more than an empty
 one. A file that states no format is taken to have format 1, although a user may have written it
-today, so a step must leave data alone that is up to date already.
+today, so a step must not change data that is already up to date.
 """
 
 from collections.abc import Callable, Mapping

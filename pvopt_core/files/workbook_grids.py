@@ -131,7 +131,7 @@ def _open_xlsx(path: Path) -> Iterator[dict[str, Callable[[], Rows]]]:
         )
 
     with path.open("rb") as file:
-        # The mode that spares memory does not tell which cells are merged.
+        # The mode that saves memory does not tell which cells are merged.
         load = partial(openpyxl.load_workbook, file, read_only=b"<mergeCell " not in found)
         with closing(load()) as book:
             sheets = sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible")

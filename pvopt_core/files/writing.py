@@ -76,7 +76,7 @@ class Drafts:
     def publish(self, *, overwrite: bool = True, outdated: Iterable[Path] = ()) -> None:
         """Put the drafts in place and delete the `outdated` files, or else change nothing.
 
-        The last draft replaces its file in one step. Until then, the other old files wait aside.
+        The last draft replaces its file in one step. Until then, other old files are only renamed.
         """
         *others, last = self.scratch
         old = [*outdated, *(others if overwrite else ())]
@@ -104,7 +104,7 @@ def _scratch_name(path: Path) -> Path:
 
 
 def _take_name(path: Path) -> None:
-    """Of several writers that found `path` free, only one can create it."""
+    """Create `path`. If several writers found it free, only one of them succeeds."""
     try:
         path.touch(exist_ok=False)
     except FileExistsError:

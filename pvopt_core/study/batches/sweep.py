@@ -11,8 +11,8 @@ import numpy as np
 from pvopt_core.analysis import Analysis
 from pvopt_core.arrays import Columns
 from pvopt_core.device.paths import Paths
-from pvopt_core.device.slips import refuse_slip_values
 from pvopt_core.device.stack import Device
+from pvopt_core.device.typos import refuse_typo_values
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.files.table_records import curves_suffix
 from pvopt_core.registry import plugins, require
@@ -79,7 +79,7 @@ def _grid_values(device: Device, path: str, given: Any) -> np.ndarray:
         native = parameter.native(values)
         if len(refused := native[~parameter.quantity.allows(native)]):
             raise PvoptError(f"a value {parameter.quantity.complaint(refused[0])}.")
-        refuse_slip_values(device, parameter, native)
+        refuse_typo_values(device, parameter, native)
     return values
 
 

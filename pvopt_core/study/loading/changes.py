@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pvopt_core.device.batch import consequences
+from pvopt_core.device.batch import dependent_changes
 from pvopt_core.device.defects import Trap
 from pvopt_core.device.grading import Mix
 from pvopt_core.device.layers import Contact, Layer
@@ -230,7 +230,7 @@ def changed(device: Device, changes: Mapping[str, Any], catalog: Catalog | None 
         for parameter, given in zip(found, numbers.values(), strict=True):
             value = typed_value(parameter, given)
             values[parameter.location] = None if value is None else float(parameter.native(value))
-        values |= consequences(device, list(values))
+        values |= dependent_changes(device, list(values))
         after = relabelled(device, substituted(device, values))
         data = after.model_dump(warnings=False, exclude={"source"})
         touched = {parameter.path for parameter in found}

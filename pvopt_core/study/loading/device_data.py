@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pvopt_core.device.slips import refuse_slips
 from pvopt_core.device.stack import Device
 from pvopt_core.device.symbols import (
     CONTACT_SYMBOLS,
@@ -13,6 +12,7 @@ from pvopt_core.device.symbols import (
     LAYER_SYMBOLS,
     field_of,
 )
+from pvopt_core.device.typos import refuse_typos
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.files.upgrades import upgraded
 from pvopt_core.registry import plugins
@@ -32,7 +32,7 @@ def device_from_data(
 ) -> Device:
     """A device from the content of a device file. Files that it names are relative to `folder`.
 
-    One that a study `stored` is not checked for typing slips.
+    A device that a study `stored` is not checked for typing errors.
     """
     data = upgraded("device", _spelt_out(data, DEVICE_SYMBOLS))
     if "vary" in data or "variables" in data:
@@ -51,7 +51,7 @@ def device_from_data(
         data["light"] = _with_files(_spelt_out(light, {}), readers, folder)
     device = Device.parse(data)
     if not stored:
-        refuse_slips(device)
+        refuse_typos(device)
     return device
 
 

@@ -8,9 +8,9 @@ from typing import Any
 from pvopt_core.device.features import refuse_features
 from pvopt_core.device.light import Spectrum
 from pvopt_core.device.paths import Paths, substituted
-from pvopt_core.device.slips import refuse_slips
 from pvopt_core.device.stack import Device
 from pvopt_core.device.toml import device_toml
+from pvopt_core.device.typos import refuse_typos
 from pvopt_core.errors import PvoptError, did_you_mean, located
 from pvopt_core.files.stored import read_json
 from pvopt_core.files.text import read_toml
@@ -81,7 +81,7 @@ def load_device(
         announce_swap(device, path, [name])
     paths = Paths(result)
     with located(device.name):
-        refuse_slips(result, filter(None, map(paths.get, changes)))
+        refuse_typos(result, filter(None, map(paths.get, changes)))
     return result
 
 
@@ -98,7 +98,7 @@ def _read(path: Path) -> Device:
             raise PvoptError(f"{path}: a device file ends in {_device_suffixes()}.")
         device: Device = reader(path)
         with located(path):
-            refuse_slips(device)
+            refuse_typos(device)
         return device
     data = read_toml(path)
     records = (path.with_name(f"{kind}.json") for kind in ("run", "fit") if path.name == BEST_FILE)

@@ -10,8 +10,8 @@ from pydantic import model_validator
 from pvopt_core.capabilities import supports
 from pvopt_core.device.light import Spectrum
 from pvopt_core.device.paths import Paths
-from pvopt_core.device.slips import refuse_slip_values
 from pvopt_core.device.stack import Device
+from pvopt_core.device.typos import refuse_typo_values
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.files.stored import read_json
 from pvopt_core.files.text import parse_number, read_toml
@@ -134,7 +134,7 @@ def _fit_to_device(data: dict[str, Any], fixed: dict[str, Any], folder: Path) ->
                         *np.ravel(keys.get("choices", ())),
                         *(keys.get(key, 0) for key in ("min", "max")),
                     ]
-                    refuse_slip_values(device, paths[path], paths[path].native(np.array(listed)))
+                    refuse_typo_values(device, paths[path], paths[path].native(np.array(listed)))
     catalog = data["catalog"] = dict(_as_table(data.get("catalog", {}), "catalog"))
     for path, keys in data["vary"].items():
         if structure_location(device, path) and path not in catalog:

@@ -1,7 +1,7 @@
-"""Values that a device can hold, but that nobody means.
+"""Find values that are allowed in a device, but are almost certainly typing errors.
 
-They are refused where users type them. Stored studies open whatever their devices hold, so these
-checks are no part of a device's validation.
+They are refused where users type them. These checks are not part of a device's validation,
+because a stored study must open whatever values its device has.
 """
 
 from collections.abc import Iterable, Iterator
@@ -33,7 +33,7 @@ def _has_digits(value: Any, digits: int) -> Any:
 def _lost_exponent(parameter: Parameter, value: Any) -> Any:
     """Which values look like 10¹⁵ pasted as 1015, or typed as 15 or 1e-15.
 
-    A round number such as 10 is SCAPS's way to write none, and one with many digits was computed.
+    A round number such as 10 means zero in SCAPS, and one with many digits was computed.
     """
     if parameter.quantity.unit in ("cm/s", "cm⁻¹"):
         return (value > 102) & (value < 110) & (value % 1 == 0)
@@ -45,23 +45,23 @@ def _lost_exponent(parameter: Parameter, value: Any) -> Any:
     return pasted | lost_sign | np.isin(small, _LOST_EXPONENTS)
 
 
-def slip_checks(device: Device, found: Iterable[Parameter]) -> Iterator[Check]:
-    """No power of ten has lost its exponent."""
+def typo_checks(device: Device, found: Iterable[Parameter]) -> Iterator[Check]:
+    """Check that no power of ten has lost its exponent."""
     for parameter in found:
         if parameter.value is not None and not isinstance(parameter.value, BaseModel):
 
-            def wording(pick: Pick, parameter: Parameter = parameter) -> str:
+            def message(pick: Pick, parameter: Parameter = parameter) -> str:
                 shown = parameter.quantity.show(pick(parameter.value))
                 return (
                     f"{place_of(device, parameter)} is {shown}, which is likely a power of ten "
                     "that has lost its exponent. Write 10¹⁵ as 1e15, or else a round number or 0"
                 )
 
-            yield np.logical_not(_lost_exponent(parameter, parameter.value)), wording
+            yield np.logical_not(_lost_exponent(parameter, parameter.value)), message
 
 
 def light_checks(light: Light) -> Iterator[Check]:
-    """Some light passes the cut-offs, and the lamp is no weaker than its own spectrum."""
+    """Check that some light passes the cut-offs, and that `total_power` covers the spectrum."""
     if light.generation is not None:
         return
     if light.min_wavelength is not None or light.max_wavelength is not None:
@@ -87,22 +87,22 @@ def light_checks(light: Light) -> Iterator[Check]:
         )
 
 
-def refuse_slips(device: Device, typed: Iterable[Parameter] | None = None) -> None:
-    """Raise for the first slip among the `typed` parameters, by default all of the device's."""
+def refuse_typos(device: Device, typed: Iterable[Parameter] | None = None) -> None:
+    """Raise for the first typing error among the `typed` parameters, by default all of them."""
     typed = list(walk(device) if typed is None else typed)
     lighting = (
         light_checks(device.light)
         if any(parameter.location[0] == "light" for parameter in typed)
         else ()
     )
-    for passes, wording in chain(slip_checks(device, typed), lighting):
+    for passes, message in chain(typo_checks(device, typed), lighting):
         if not passes:
-            raise PvoptError(f"{wording(float)}.")
+            raise PvoptError(f"{message(float)}.")
 
 
-def refuse_slip_values(device: Device, parameter: Parameter, values: Any) -> None:
-    """Raise for the first slip among the values that a parameter is to take."""
+def refuse_typo_values(device: Device, parameter: Parameter, values: Any) -> None:
+    """Raise for the first typing error among the values that a parameter is to take."""
     values = np.asarray(values, float)
-    slips = values[np.broadcast_to(_lost_exponent(parameter, values), values.shape)]
-    if len(slips):
-        refuse_slips(device, [replace(parameter, value=slips[0])])
+    typos = values[np.broadcast_to(_lost_exponent(parameter, values), values.shape)]
+    if len(typos):
+        refuse_typos(device, [replace(parameter, value=typos[0])])
