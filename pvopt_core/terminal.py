@@ -20,12 +20,12 @@ def _as_dict(
     _context: click.Context, option: click.Parameter, typed: Sequence[str]
 ) -> dict[str, str]:
     pairs: dict[str, str] = {}
-    for item in typed:
+    for pair in typed:
         # A layer's name may hold "=", but an option's name never does.
-        parts = item.rpartition("=") if option.name == "changes" else item.partition("=")
+        parts = pair.rpartition("=") if option.name == "changes" else pair.partition("=")
         key, equals, value = (part.strip() for part in parts)
         if not equals or not key:
-            raise click.BadParameter(f'"{item}" is not of the form {option.metavar}.')
+            raise click.BadParameter(f'"{pair}" is not of the form {option.metavar}.')
         if key in pairs:
             raise click.BadParameter(f'"{key}" is given twice.')
         pairs[key] = value

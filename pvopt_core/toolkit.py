@@ -1,10 +1,10 @@
 """Helper functions that plugins share with the core. Users do not need them."""
 
 from pvopt_core.capabilities import supports, traits
-from pvopt_core.device.anchors import moves_tabulated_gap
 from pvopt_core.device.features import features_of, refuse_features
 from pvopt_core.device.junctions import junctions
 from pvopt_core.device.sunlight import lamp_power
+from pvopt_core.device.table_gaps import moves_tabulated_gap
 from pvopt_core.files.table_records import curves_path
 from pvopt_core.files.upgrades import FORMAT, upgraded
 from pvopt_core.registry import require

@@ -31,7 +31,7 @@ class Analysis(Backend):
     """
 
     axes: ClassVar[tuple[Column, ...]]
-    """What tells the rows of a design's table apart. A plot runs along the last."""
+    """The columns that identify a row of a design's table. The last is a plot's x axis."""
     outputs: ClassVar[tuple[Column, ...]]
     scalars: ClassVar[tuple[Column, ...]] = ()
     """Results with one number for each design. A sweep adds them to its main table."""
@@ -82,13 +82,14 @@ class Analysis(Backend):
         fitted = [output for output in self.outputs if not output.optional]
         found = reading.find_columns(table, self.axes, fitted, options)
         columns = {
-            item.name: reading.values_of(table, header, item) for item, header in found.items()
+            column.name: reading.values_of(table, header, column)
+            for column, header in found.items()
         }
         columns = reading.complete_rows(table, columns)
         return Measurement(table.name, intensity=options.intensity, analysis=self, columns=columns)
 
     def for_fit(self, measured: Measurement, device: Device) -> Measurement:
-        """What to fit of a measurement. The result's analysis is computed at its points."""
+        """The part of a measurement to fit. The result's analysis is computed at its points."""
         points = {axis.option: measured.columns[axis.name] for axis in self.axes if axis.option}
         return measured.replaced(analysis=self.parse(self.model_dump() | points))
 

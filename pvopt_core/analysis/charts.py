@@ -16,7 +16,7 @@ _MOST_MARKED = 25
 
 @dataclass(frozen=True)
 class Case:
-    """One cell's result in a plot, which may overlay several. A lone case has no `label`."""
+    """One cell's result in a plot, which may overlay several. A single case has no `label`."""
 
     columns: Columns
     label: str = ""
@@ -53,9 +53,11 @@ def line_panel(x: Column, y: Column, cases: Sequence[Case], **settings: Any) -> 
     if y.log:
         if any((values < 0).any() for _, values in curves):
             y_axis = replace(y_axis, label=f"|{y.words}|")
-        curves = [(across, np.abs(values)) for across, values in curves]
-        y_axis = replace(y_axis, limits=log_limits(np.concatenate([item for _, item in curves])))
-    is_marked = max(len(across) for across, _ in curves) <= _MOST_MARKED
+        curves = [(x_values, np.abs(values)) for x_values, values in curves]
+        y_axis = replace(
+            y_axis, limits=log_limits(np.concatenate([values for _, values in curves]))
+        )
+    is_marked = max(len(x_values) for x_values, _ in curves) <= _MOST_MARKED
     series = [
         Series(*curve, case.label, case.style, "marked-line" if is_marked else "line")
         for curve, case in zip(curves, cases, strict=True)

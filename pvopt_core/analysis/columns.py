@@ -24,13 +24,13 @@ class Column:
     option: str = ""
     """For an axis: the option that lists its values. A fit sets it to the measured ones."""
     log: bool = False
-    """Whether it spans decades, so that its size is drawn and fitted on a logarithmic scale."""
+    """Whether it spans decades, so that its magnitude is drawn and fitted on a log scale."""
     text: bool = False
     """Whether it holds names, not numbers."""
     optional: bool = False
     """Whether a simulator may leave it out."""
     aliases: str = ""
-    """A regular expression for the other words that head it in a measured table."""
+    """A regular expression for its other names in a measured table."""
     usual: tuple[float, float] | None = None
     """Measured values that state no unit are taken to be in `unit` only inside this range."""
 

@@ -14,11 +14,11 @@ class Curves:
     """A table with a row for each point of each design. Designs may differ in their points."""
 
     design: Any
-    """The design of each row, by its index in the batch. It never falls."""
+    """The design of each row, by its index in the batch. It is sorted."""
     columns: Columns
     """The axes and outputs, by name."""
     errors: dict[int, str] = field(default_factory=dict)
-    """Why designs failed, by index. Such a design need have no rows."""
+    """Why designs failed, by index. Such a design may have no rows."""
     scalars: dict[str, Floats] = field(default_factory=dict)
     """Results with one number for each design, by name."""
 

@@ -1,4 +1,4 @@
-"""What an analysis computes with: a batch of designs and their simulator."""
+"""The input of an analysis: a batch of designs and their simulator."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -44,9 +44,7 @@ class Designs:
     def with_value(self, path: str, value: Any) -> "Designs":
         """The same designs with a parameter set to one number, or to one for each design."""
         batch, parameter = self.batch, Paths(self.batch.device)[path]
-        others = [
-            each_parameter.location != parameter.location for each_parameter in batch.parameters
-        ]
+        others = [other.location != parameter.location for other in batch.parameters]
         parameters = tuple(
             parameter for parameter, kept in zip(batch.parameters, others, strict=True) if kept
         )
@@ -62,13 +60,15 @@ class Designs:
         A design that fails at any value has NaN throughout.
         """
         count, points = len(self), len(values)
-        every = self[np.repeat(np.arange(count), points)].with_value(path, np.tile(values, count))
-        faults = every.batch.faults()
-        valid = np.delete(np.arange(len(every)), list(faults))
+        expanded = self[np.repeat(np.arange(count), points)].with_value(
+            path, np.tile(values, count)
+        )
+        faults = expanded.batch.faults()
+        valid = np.delete(np.arange(len(expanded)), list(faults))
         size = traits(self.simulator).chunk_size
         chunks = [valid[start : start + size] for start in range(0, len(valid), size)]
         found = Results.gathered(
-            (len(every), len(FIGURES)), ((rows, every[rows].figures()) for rows in chunks)
+            (len(expanded), len(FIGURES)), ((rows, expanded[rows].figures()) for rows in chunks)
         )
         errors: dict[int, str] = {}
         for row, why in sorted((faults | found.errors).items()):

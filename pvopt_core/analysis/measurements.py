@@ -69,7 +69,7 @@ class CurveFigures:
 
     curve: str
     incident_power: float
-    """[mW/cm²] What both PCEs refer to."""
+    """[mW/cm²] The power that both PCEs refer to."""
     measured: Figures
     fitted: Figures
 

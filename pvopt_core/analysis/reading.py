@@ -31,21 +31,21 @@ def _matching(table: "Table", column: Column) -> list[str]:
     ]
     names = (column.name.lower(), column.name.lower().replace("_", " "), column.words.lower())
     if exact := [
-        column
-        for column in usable
-        if re.split(r"[(\[]", table.label(column))[0].strip().lower() in names
+        header
+        for header in usable
+        if re.split(r"[(\[]", table.label(header))[0].strip().lower() in names
     ]:
         return exact
     words = "|".join([*map(re.escape, names), *filter(None, [column.aliases])])
     return [
-        column for column in usable if re.search(rf"(?i)(?<![^\W\d_])({words})(?![^\W\d_])", column)
+        header for header in usable if re.search(rf"(?i)(?<![^\W\d_])({words})(?![^\W\d_])", header)
     ]
 
 
 def _chosen(table: "Table", typed: str) -> str:
     """The column with this header, with this name before its unit, or at this place from 1."""
     for key in (str, table.label, lambda header: str(table.columns.index(header) + 1)):
-        found = [column for column in table.columns if key(column).lower() == typed.strip().lower()]
+        found = [header for header in table.columns if key(header).lower() == typed.strip().lower()]
         if len(found) == 1:
             return found[0]
     raise PvoptError(
@@ -65,23 +65,21 @@ def find_columns(
     if options.column is not None:
         typed = str(options.column)
         parts = [typed] if typed in table.columns else typed.split(",")
-        *across, header = (_chosen(table, part) for part in parts)
+        *axis_headers, header = (_chosen(table, part) for part in parts)
         output = next((output for output in outputs if header in found[output]), outputs[0])
         found = {axis: found[axis] for axis in axes} | {output: [header]}
-        found |= {axis: [item] for axis, item in zip(axes[::-1], across[::-1], strict=False)}
+        found |= {axis: [name] for axis, name in zip(axes[::-1], axis_headers[::-1], strict=False)}
     elif not table.has_header and len(outputs) == 1 and len(table.columns) == len(required):
-        found = {
-            column: [each_column]
-            for column, each_column in zip(required, table.columns, strict=True)
-        }
+        found = {column: [header] for column, header in zip(required, table.columns, strict=True)}
     taken = {header for axis in axes for header in found[axis]}
     found |= {
-        output: [h for h in found[output] if h not in taken]
+        output: [header for header in found[output] if header not in taken]
         for output in outputs
         if output in found
     }
     lacking = [axis for axis in axes if not found[axis]]
-    lacking += [outputs[0]] * (not any(found.get(output) for output in outputs))
+    if not any(found.get(output) for output in outputs):
+        lacking.append(outputs[0])
     unclear = [column for column, headers in found.items() if len(headers) > 1]
     if lacking or unclear:
         form = ",".join(column.name.upper() for column in required)

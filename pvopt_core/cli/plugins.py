@@ -70,9 +70,8 @@ def _describe(name: str, listing: list[dict[str, Any]], as_json: bool) -> None:
     if as_json:
         return terminal.print_json(found)
     for component in found:
-        click.echo(
-            f"{component['name']} ({component['kind']}, from {component['plugin']}): {component['summary']}"
-        )
+        title = f"{component['name']} ({component['kind']}, from {component['plugin']})"
+        click.echo(f"{title}: {component['summary']}")
         if "options" in component:
             click.echo(f"\n{component['description']}")
         if component.get("options"):

@@ -10,7 +10,7 @@ import pvopt_core as pv
 from pvopt_core import terminal
 from pvopt_core.cli import shared
 from pvopt_core.cli.analysis_options import AnalysisCommand, refuse_unused_options
-from pvopt_core.study.loading.changes import under_swap
+from pvopt_core.study.loading.changes import undone_by_material
 
 _OWN_UNITS = {"pce_change": "% points"}
 _SENSITIVITIES_SHOWN = 20
@@ -62,7 +62,7 @@ def simulate(
     cell = setup.device(device)
     if designs:
         table = pv.read_table(designs, **where)
-        if undone := list(under_swap(cell, setup.changes, table.columns)):
+        if undone := list(undone_by_material(cell, setup.changes, table.columns)):
             raise pv.PvoptError(
                 f"a change of material would undo --set {undone[0]}. Make it a column."
             )

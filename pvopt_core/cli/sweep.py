@@ -9,7 +9,7 @@ import pvopt_core as pv
 from pvopt_core import terminal
 from pvopt_core.cli import shared
 from pvopt_core.cli.analysis_options import AnalysisCommand
-from pvopt_core.study.loading.changes import under_swap
+from pvopt_core.study.loading.changes import undone_by_material
 
 _MOST_ROWS_SHOWN = 30
 
@@ -48,7 +48,7 @@ def sweep(
     cell = setup.device(device)
     vary |= {
         name: setup.changes[name]
-        for name in under_swap(cell, setup.changes, vary)
+        for name in undone_by_material(cell, setup.changes, vary)
         if name not in vary
     }
     with (

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from pvopt_core.arrays import Floats
-from pvopt_core.device.anchors import anchors
 from pvopt_core.device.checks import LEVEL_FIELDS, joint_checks, range_checks
 from pvopt_core.device.paths import Location, Parameter, Paths, substituted
 from pvopt_core.device.stack import Device
+from pvopt_core.device.table_gaps import table_gaps
 from pvopt_core.device.typos import light_checks, typo_checks
 
 
@@ -22,7 +22,7 @@ def dependent_changes(device: Device, changing: list[Location]) -> dict[Location
         for location in changing
         if location[1:] == ("work_function",)
     }
-    return anchors(device, changing) | unnamed
+    return table_gaps(device, changing) | unnamed
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from pvopt_core.device import defects, grading, layers, light
-from pvopt_core.device.anchors import differs_from_table_gap
 from pvopt_core.device.markers import Feature, Label
 from pvopt_core.device.stack import Device
+from pvopt_core.device.table_gaps import differs_from_table_gap
 from pvopt_core.device.tree import Entry, default_of, entries, markers, members
 from pvopt_core.errors import PvoptError
 

@@ -42,18 +42,18 @@ def _table(model: BaseModel, prefix: str, show_unset: bool) -> Iterator[str]:
         if isinstance(value, BaseModel):
             sections.append((f"[{key}]", key, value))
         elif members(value) and isinstance(value, tuple):
-            sections += [(f"[[{key}]]", key, item) for item in value]
+            sections += [(f"[[{key}]]", key, submodel) for submodel in value]
         elif members(value):
-            keys = {f"{key}.{toml_key(own)}": item for own, item in value.items()}
-            sections += [(f"[{path}]", path, item) for path, item in keys.items()]
+            keys = {f"{key}.{toml_key(own)}": submodel for own, submodel in value.items()}
+            sections += [(f"[{path}]", path, submodel) for path, submodel in keys.items()]
         elif value is not None or (show_unset and name not in markers(type(model), Label)):
             quantity = markers(type(model), Quantity).get(name)
             remarks = [quantity and quantity.unit, show_unset and field.description]
             comment = ". ".join(remark for remark in remarks if remark)
             line = _assignment(name, value)
             yield f"{line:<{_COMMENT_COLUMN}} # {comment}" if comment else line
-    for header, key, item in sections:
-        yield from ("", header, *_table(item, f"{key}.", show_unset))
+    for header, key, submodel in sections:
+        yield from ("", header, *_table(submodel, f"{key}.", show_unset))
 
 
 def _assignment(name: str, value: object) -> str:

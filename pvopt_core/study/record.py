@@ -38,8 +38,8 @@ from pvopt_core.study.simulation.bench import Bench
 
 _ALWAYS_USED = ("numpy", "numba", "llvmlite")
 _OPTIONAL = ("scipy", "optuna", "nevergrad", "pyswarms", "torch")
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_INCIDENTAL = ("versions", "source", "description")
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_NOT_COMPARED = ("versions", "source", "description")
 
 
 def make_record(kind: str, bench: Bench, **settings: Any) -> Record:
@@ -59,7 +59,7 @@ def make_record(kind: str, bench: Bench, **settings: Any) -> Record:
 
 
 def _versions() -> dict[str, str]:
-    """From the packages' metadata: the solver runs Numba's code without importing Numba."""
+    """Versions from package metadata, since the solver runs without importing Numba."""
     versions = {"pvopt": __version__, "python": platform.python_version()}
     for name in (*_ALWAYS_USED, *(name for name in _OPTIONAL if name in sys.modules)):
         with suppress(PackageNotFoundError):
@@ -121,7 +121,7 @@ def _unlabelled(value: Any) -> Any:
         labels = markers(type(value), Label)
         return {name: _unlabelled(item) for name, item in value if name not in labels}
     if isinstance(value, dict):
-        return {key: _unlabelled(each_value) for key, each_value in value.items()}
+        return {key: _unlabelled(item) for key, item in value.items()}
     return [_unlabelled(item) for item in value] if members(value) else value
 
 
@@ -130,7 +130,7 @@ def _compare(recorded: Any, wanted: Any, place: str) -> None:
         if place.endswith(("vary.", "variables.")) and list(recorded) != list(wanted):
             _compare(", ".join(recorded), ", ".join(wanted), place)
         for key in sorted(recorded.keys() | wanted.keys(), key=lambda key: (key != "name", key)):
-            if key not in _INCIDENTAL:
+            if key not in _NOT_COMPARED:
                 _compare(recorded.get(key), wanted.get(key), f"{place}{key}.")
     elif isinstance(recorded, list) and isinstance(wanted, list) and len(recorded) == len(wanted):
         for number, pair in enumerate(zip(recorded, wanted, strict=True), 1):
@@ -181,7 +181,7 @@ def resumable(out: Path, advice: str) -> Iterator[None]:
     except WriteError as error:
         raise PvoptError(f"{error} Finished work is kept. {advice}") from None
     except OSError as error:
-        if error.errno not in _NO_ROOM:
+        if error.errno not in _DISK_FULL:
             raise
         raise PvoptError(
             f"{error.filename or out}: cannot be written: {error.strerror}. "

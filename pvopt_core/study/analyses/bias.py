@@ -1,4 +1,4 @@
-"""The base of the analyses that look inside a cell at one bias."""
+"""The base of the analyses that are computed at one bias."""
 
 from typing import Any
 
@@ -34,8 +34,8 @@ class AtBias(Analysis):
         return bias
 
     def compute(self, designs: Designs) -> Curves:
-        look_inside = require(designs.simulator, self.requires)
-        return designs.one_by_one(lambda device: look_inside(device, self.bias))
+        method = require(designs.simulator, self.requires)
+        return designs.one_by_one(lambda device: method(device, self.bias))
 
     def state(self) -> str:
         """The bias in words, with a leading space; nothing if it is not known."""

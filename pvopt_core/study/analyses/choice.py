@@ -13,7 +13,7 @@ AnalysisLike = str | Analysis
 
 
 def analysis_named(analysis: AnalysisLike, options: Mapping[str, Any] | None = None) -> Analysis:
-    """The analysis with these options. In a name, an underscore will do for a hyphen."""
+    """The analysis with these options. In a name, an underscore may replace a hyphen."""
     if isinstance(analysis, str) and not plugins().get("analysis", analysis):
         analysis = analysis.replace("_", "-")
     found: Analysis = create("analysis", analysis, options)
@@ -44,8 +44,10 @@ def chosen_analyses(settings: Mapping[str, Any], given: Sequence[Any] = ()) -> l
         for key, setting in settings.items()
         if key not in known and setting is not None
     }
-    objects = [item for item in given if not isinstance(item, str)]
-    names = [known.get(keyword(item), item) for item in given if isinstance(item, str)]
+    objects = [analysis for analysis in given if not isinstance(analysis, str)]
+    names = [
+        known.get(keyword(analysis), analysis) for analysis in given if isinstance(analysis, str)
+    ]
     names += [name for key, name in known.items() if settings.get(key)]
     fields = {
         name: load_target(plugins().find("analysis", name).target).model_fields for name in names
@@ -53,16 +55,14 @@ def chosen_analyses(settings: Mapping[str, Any], given: Sequence[Any] = ()) -> l
     for option in options:
         if not any(option in own for own in fields.values()):
             owners = (
-                installed_analysis
-                for installed_analysis in installed_analyses()
-                if option in installed_analysis[1].model_fields
+                (name, kind) for name, kind in installed_analyses() if option in kind.model_fields
             )
             if not (owner := next(owners, None)):
                 hint = did_you_mean(option, known)
                 raise PvoptError(f'"{option}" is no analysis, and no option of one.{hint}')
             fields[owner[0]] = owner[1].model_fields
     chosen = objects + [
-        analysis_named(name, {key: option for key, option in options.items() if key in own})
+        analysis_named(name, {key: value for key, value in options.items() if key in own})
         for name, own in fields.items()
     ]
     names = [analysis.name for analysis in chosen]

@@ -79,12 +79,13 @@ def _by_place(case: Case) -> Panel:
     generated = case.columns["current"].sum()
     collected = generated - totals.total()
     note = f"Of {generated:.2f} mA/cm² generated, {collected:.2f} are collected."
-    note += f" The {_MOST_PLACES} places that take most are shown." * (len(totals) > len(shown))
+    if len(totals) > len(shown):
+        note += f" The {_MOST_PLACES} places that take most are shown."
     return Panel(
         _LOST_CURRENT,
         Axis(categories=shown),
         series,
-        totals=[totals[item] for item in shown],
+        totals=[totals[place] for place in shown],
         note=note,
     )
 

@@ -48,7 +48,8 @@ def _scalars_in_words(scalars: Sequence[Column], case: Case) -> str:
         f"{scalar.words} {case.scalars[scalar.name]:.3g} {scalar.unit}".strip().replace(" -", " −")
         for scalar in scalars
     ]
-    return f"{case.label}{': ' * bool(case.label)}{'; '.join(items)}." if items else ""
+    prefix = f"{case.label}: " if case.label else ""
+    return f"{prefix}{'; '.join(items)}." if items else ""
 
 
 def device_plot(
@@ -65,12 +66,13 @@ def device_plot(
     simulator = create("simulator", simulator)
     is_overlay = len(devices) > 1
     cells = [
-        (label * is_overlay, device, Style.numbered(index))
+        (label if is_overlay else "", device, Style.numbered(index))
         for index, (label, device) in enumerate(devices.items())
     ]
     before = (Style(GREY, "dashed", marker=1), start) if start and chart.shows_start else None
     panels: list[Panel] = []
-    notes, remark = [], ", for each device" * is_overlay
+    notes = []
+    remark = ", for each device" if is_overlay else ""
     for title, options in chart.states.items():
         state = analysis.parse(analysis.model_dump(exclude_unset=True) | dict(options))
         cases = [_case(state, chart, simulator, *cell) for cell in cells]
@@ -128,7 +130,7 @@ def saved_analyses(table: "Table") -> Iterator[tuple[Analysis, Columns]]:
         analysis = kind.model_construct()
         if columns := saved_columns(analysis, table):
             declared = (*analysis.axes, *analysis.outputs)
-            # Where there are further columns, names without units could be anyone's.
+            # With further columns, names without units could belong to any table.
             states_units = all(
                 column.heading in table.columns for column in declared if not column.optional
             )

@@ -60,7 +60,9 @@ class Profile(AtBias):
         caption = f"Band diagram: {' and '.join(states).lower()}"
         bands = Chart("bands", caption, _bands, states, note, shows_start=False)
         caption = carriers + Profile(bias=self.bias).state()
-        return [bands] + [Chart("carriers", caption, _carriers, shows_start=False)] * is_lit
+        if not is_lit:
+            return [bands]
+        return [bands, Chart("carriers", caption, _carriers, shows_start=False)]
 
 
 def _knots(edges: Floats) -> list[tuple[float, float]]:
@@ -97,7 +99,7 @@ def _panel(cases: Sequence[Case], lines: _Lines, y: Axis) -> Panel:
         note = ", ".join(f"{label} {style.dash}" for label, style in lines.values()) + "."
     stacks = [_layers(case) for case in cases]
     edges = np.unique(
-        [end for stack in stacks for item in stack for end in (item.start, item.stop)]
+        [end for stack in stacks for region in stack for end in (region.start, region.stop)]
     )
     is_one_stack = all(stack == stacks[0] for stack in stacks)
     knots = _knots(edges) if is_one_stack else []

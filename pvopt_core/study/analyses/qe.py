@@ -75,7 +75,7 @@ class QuantumEfficiency(Analysis):
 
     def charts(self, device: Device | None) -> list[Chart]:
         has_optics = device is None or device.light.generation is None
-        return [Chart("qe", "External quantum efficiency", self.panels)] * has_optics
+        return [Chart("qe", "External quantum efficiency", self.panels)] if has_optics else []
 
     def panels(self, cases: Sequence[Case]) -> list[Panel]:
         x, y = (
@@ -92,18 +92,19 @@ class QuantumEfficiency(Analysis):
             found = reading.find_columns(table, self.axes, self.outputs, options)
         except PvoptError:
             found = reading.find_columns(table, [_PHOTON_ENERGY], self.outputs, options)
-        across, value = found.values()
-        columns = {"wavelength": _wavelengths(table, across), "qe": _per_cent(table, value)}
+        x_header, value = found.values()
+        columns = {"wavelength": _wavelengths(table, x_header), "qe": _per_cent(table, value)}
         columns = reading.complete_rows(table, columns)
         if not 0 < (peak := columns["qe"].max()) <= _LARGEST_QE:
             raise PvoptError(f'{table.name}: "{value}" peaks at {peak:.4g} %, so it is no EQE.')
         return Measurement(table.name, intensity=options.intensity, analysis=self, columns=columns)
 
     def check_fit(self, measured: Measurement, fitted: Columns) -> None:
-        ours, theirs = fitted["qe"].max(), measured.qe.max()
-        if not ours / _WORST_PEAK_RATIO < theirs < ours * _WORST_PEAK_RATIO:
+        fitted_peak, measured_peak = fitted["qe"].max(), measured.qe.max()
+        if not fitted_peak / _WORST_PEAK_RATIO < measured_peak < fitted_peak * _WORST_PEAK_RATIO:
             raise PvoptError(
-                f"its EQE peaks at {theirs:.3g} %, but that of the best fit at {ours:.3g} %. "
+                f"its EQE peaks at {measured_peak:.3g} %, but that of the best fit at "
+                f"{fitted_peak:.3g} %. "
                 'Check its unit: head per cent as "EQE (%)", and a fraction as "EQE".'
             )
 

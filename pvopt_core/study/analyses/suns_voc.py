@@ -77,7 +77,8 @@ class SunsVoc(Analysis):
         if first_fitting(table.unit(found[INTENSITY]) or "", [_IRRADIANCE.unit]):
             found[_IRRADIANCE] = found.pop(INTENSITY)
         columns = {
-            item.name: reading.values_of(table, header, item) for item, header in found.items()
+            column.name: reading.values_of(table, header, column)
+            for column, header in found.items()
         }
         if "irradiance" in columns:
             columns["intensity"] = columns["irradiance"] / ONE_SUN

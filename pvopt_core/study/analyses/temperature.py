@@ -37,8 +37,8 @@ class TemperatureCoefficients(Analysis):
         Column("activation_energy", "eV"),
         Column("voc_coefficient", "mV/K", "Voc coefficient"),
         *(
-            Column(f"{name}_coefficient", "%/K", f"{value} coefficient")
-            for name, value in _RELATIVE.items()
+            Column(f"{name}_coefficient", "%/K", f"{label} coefficient")
+            for name, label in _RELATIVE.items()
         ),
     )
 

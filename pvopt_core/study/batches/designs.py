@@ -107,7 +107,7 @@ def simulate_designs(
         check_count(len(table))
         bench = bench_for(simulator, device, names)
         for name in bench.named:
-            bench.learn(name, [each_name for each_name in np.unique(columns[name]) if each_name])
+            bench.learn(name, [choice for choice in np.unique(columns[name]) if choice])
     digest = hashlib.sha256(table.frame.write_csv().encode()).hexdigest()
     record = make_record("designs", bench, columns=names, table_sha256=digest, device=device)
 

@@ -1,4 +1,4 @@
-"""A table that is being simulated. Its pieces wait in `<out>.partial/` until all are there."""
+"""A table that is being simulated. Its pieces are kept in `<out>.partial/` until the end."""
 
 import logging
 from collections.abc import Iterator
@@ -62,7 +62,7 @@ class PartialTable:
             if not self._stops:
                 self._clear()
                 write_json(self._record_file, self._record)
-            self._allow([*self._paths.values(), record_beside(self._out)])
+            self._allow_replacing([*self._paths.values(), record_beside(self._out)])
             yield
         except BaseException:
             if not self._stored_stops():  # a refused study leaves no empty folder
@@ -74,7 +74,7 @@ class PartialTable:
         stop = self.designs + frames[""].height
         for suffix, frame in frames.items():
             path = self._paths[suffix]
-            # A curve that ends at its own Voc has no length in advance, so this is a projection.
+            # A curve that ends at its own Voc has no length in advance, so this is an estimate.
             export.check_table_path(path, (self._rows[suffix] + frame.height) * total // stop)
             export.check_table_cells(path, frame)
             if frame.columns != self._columns.get(suffix, frame.columns):
@@ -103,7 +103,9 @@ class PartialTable:
                 if suffix
             }
             self._check_targets()
-            self._allow(list(drafts.scratch.values()))  # in case this stops before its end
+            self._allow_replacing(
+                list(drafts.scratch.values())
+            )  # in case this stops before its end
             drafts.publish(outdated=outdated_with(self._out))
         write_json(record_beside(self._out), self._record | ({DIGESTS: digests} if digests else {}))
         self._discard()
@@ -134,14 +136,16 @@ class PartialTable:
             return
         for stop in self._stored_stops():
             with suppress(OSError):
-                frames = {path: export.read_piece(self._piece(stop, path)) for path in self._paths}
+                frames = {
+                    suffix: export.read_piece(self._piece(stop, suffix)) for suffix in self._paths
+                }
                 if self.designs + frames[""].height == stop:
                     self._count(stop, frames)
             if self.designs != stop:
                 remove(self._piece(stop, ""))
 
     def _check_targets(self) -> None:
-        """An earlier --overwrite lasts through a resume, for the files that it was given for."""
+        """Refuse to replace files, except those that an earlier --overwrite allowed."""
         for path in self._paths.values():
             refuse_overwrite(path, self._may_replace(path))
         record = record_beside(self._out)
@@ -154,13 +158,13 @@ class PartialTable:
     def _may_replace(self, path: Path) -> bool:
         return self._overwrite or (path.exists() and _file_identity(path) in self._replaceable)
 
-    def _allow(self, paths: list[Path]) -> None:
+    def _allow_replacing(self, paths: list[Path]) -> None:
         if stamps := [_file_identity(path) for path in paths if path.exists()]:
             self._replaceable += stamps
             write_json(self._replaceable_file, {"files": self._replaceable})
 
     def _own_files(self) -> list[Path]:
-        """The record first: without it, any pieces that remain are ignored."""
+        """This table's files, the record first: without it, any pieces that remain are ignored."""
         scratch = [*self._folder.glob("*.arrow"), *self._folder.glob(".*.tmp.json")]
         return [self._record_file, self._replaceable_file, self._folder / ".lock", *scratch]
 
@@ -177,6 +181,6 @@ class PartialTable:
 
 
 def _file_identity(path: Path) -> str:
-    """What tells a file from a later one of the same name, and survives renaming."""
+    """Text that distinguishes a file from a later one of its name. Renaming does not change it."""
     status = path.stat()
     return f"{status.st_size} bytes at {status.st_mtime_ns}"

@@ -35,7 +35,7 @@ Points = Callable[[slice], Floats]
 
 
 def _latin_hypercube(count: int, dim: int, seed: int) -> Points:
-    # Only the strata are stored: the offsets within them are drawn again for each stretch.
+    # Only the strata are stored: the offsets within them are drawn again for each slice.
     shuffle, offsets = np.random.SeedSequence(seed).spawn(2)
     strata = np.tile(np.arange(count, dtype=np.int32), (dim, 1))
     np.random.default_rng(shuffle).permuted(strata, axis=1, out=strata)
@@ -55,7 +55,7 @@ def _sobol(dim: int, seed: int) -> Points:
     def points(rows: slice) -> Floats:
         if skipped := rows.start - engine.num_generated:
             engine.fast_forward(skipped)
-        with warnings.catch_warnings(action="ignore"):  # a stretch need not be a power of two
+        with warnings.catch_warnings(action="ignore"):  # a slice need not be a power of two
             return np.asarray(engine.random(rows.stop - rows.start))
 
     return points

@@ -59,7 +59,7 @@ class SweptCurves:
 
 @dataclass(frozen=True)
 class Plan:
-    """`count` designs, of which `designs` gives any stretch, and the task that simulates them."""
+    """`count` designs, of which `designs` gives any slice, and the task that simulates them."""
 
     bench: Bench
     record: Record
@@ -67,11 +67,11 @@ class Plan:
     designs: Callable[[slice], Columns]
     task: Callable[[Bench, Columns, slice], Tables]
     analyses: Sequence["Analysis"] = ()
-    """Those whose curves the task gives too."""
+    """The analyses whose curves the task gives too."""
 
     @property
     def suffixes(self) -> list[str]:
-        """Of each table's name."""
+        """The suffix of each table's name."""
         return ["", *(curves_suffix(analysis.name) for analysis in self.analyses)]
 
 
@@ -132,7 +132,7 @@ def _to_disk(
     overwrite: bool,
     progress: Progress | None,
 ) -> TableFile:
-    """Every decision is taken under the table's lock."""
+    """Simulate the plan into the file `out`, holding the table's lock throughout."""
     check_table_path(out, plan.count)
     paths = {suffix: companion(out, suffix) for suffix in plan.suffixes}
     for analysis in plan.analyses:
@@ -148,7 +148,9 @@ def _to_disk(
         advice = f'Continue with the same command and: --resume --out "{out}"'
         with table.opened(resume), resumable(out, advice):
             for _, tables in _pieces(plan, table.designs, cluster, progress):
-                table.add({name: as_frame(table) for name, table in tables.items()}, plan.count)
+                table.add(
+                    {suffix: as_frame(columns) for suffix, columns in tables.items()}, plan.count
+                )
             summary = summarize_table(table.frames(), paths)
             table.finish()
     return summary

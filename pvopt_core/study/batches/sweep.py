@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 
 
 def _names(location: Any, given: list[str]) -> list[str]:
-    """Materials or metals. A role such as `ETL`, or `all`, stands for the library's."""
+    """Materials or metals. A role such as `ETL`, or `all`, means all such in the library."""
     names = []
     for name in given:
         if location[0] == "layers" and len(location) == 2:

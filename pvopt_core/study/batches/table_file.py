@@ -47,10 +47,10 @@ def summarize_table(frames: Iterator["pl.DataFrame"], paths: dict[str, Path]) ->
             remarks = frame[name].drop_nulls()
             counts[name] += len(remarks)
             firsts[name] = firsts[name] or next(iter(remarks), "")
-        sound = frame.filter(frame["warning"].is_null()) if "warning" in frame else frame
-        top = sound["pce"].arg_max()
-        if top is not None and (best is None or sound["pce"][top] > best["pce"]):
-            best = sound.row(top, named=True)
+        valid = frame.filter(frame["warning"].is_null()) if "warning" in frame else frame
+        top = valid["pce"].arg_max()
+        if top is not None and (best is None or valid["pce"][top] > best["pce"]):
+            best = valid.row(top, named=True)
     main, *companions = paths.values()
     failures, warnings = ((counts[name], firsts[name]) for name in counts)
     return TableFile(main, rows, *failures, best, tuple(companions), *warnings)

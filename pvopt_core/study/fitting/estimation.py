@@ -14,7 +14,7 @@ Residuals = Callable[[Floats], Floats]
 
 _STEP = 1e-3
 _FAILED = 1e6
-_ENTANGLED = 0.98
+_HIGH_CORRELATION = 0.98
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def local_minimum(
 
 
 def covariance(residuals: Residuals, point: Floats) -> Floats:
-    """The linearised covariance. The cube itself bounds directions that the data leave free."""
+    """The linearised covariance. The identity term limits it where the data do not."""
     slopes = jacobian(residuals, point)
     return np.asarray(np.linalg.inv(slopes.T @ slopes + np.eye(len(point))), float)
 
@@ -110,11 +110,11 @@ def interval_end(
     return float(origin + direction * (room if outside is None else outside))
 
 
-def entangled(covariances: Floats) -> list[list[int]]:
+def correlated_groups(covariances: Floats) -> list[list[int]]:
     """Groups of coordinates whose effects the data cannot separate."""
     precision = np.linalg.inv(covariances)
     # The share of a coordinate's variance that would vanish if all others were known.
-    shared = 1 - 1 / (np.diag(covariances) * np.diag(precision)) > _ENTANGLED**2
+    shared = 1 - 1 / (np.diag(covariances) * np.diag(precision)) > _HIGH_CORRELATION**2
     deviations = np.sqrt(np.diag(covariances))
     linked = np.abs(covariances / np.outer(deviations, deviations)) > 0.7
     count, labels = connected_components(linked & np.outer(shared, shared))

@@ -33,23 +33,22 @@ _EXACT = 0.1
 """χ² for each degree of freedom is below this only if the misfit is below the least noise."""
 
 
-def _search(curves: Misfit, seed: int) -> list[estimation.Solution]:
+def _search(model: Misfit, seed: int) -> list[estimation.Solution]:
     """Local minima from the best of many random designs, the lowest first."""
-    goals, dim = curves.goals, len(curves.goals.dimensions)
+    goals, dim = model.goals, len(model.goals.dimensions)
     own = [dimension.coordinate(goals.given(name)) for name, dimension in goals.dimensions.items()]
     points = np.vstack(
         [own, np.random.default_rng(seed).random((_SCREENED_PER_PARAMETER * dim, dim))]
     )
-    chi2 = (curves.residuals(points) ** 2).sum(axis=1)
+    chi2 = (model.residuals(points) ** 2).sum(axis=1)
     if np.isnan(chi2).all():
         raise PvoptError("no design in these ranges could be simulated at the measured points.")
     found = [
-        estimation.local_minimum(curves.residuals, points[row])
-        for row in np.argsort(chi2)[:_STARTS]
+        estimation.local_minimum(model.residuals, points[row]) for row in np.argsort(chi2)[:_STARTS]
     ]
     for _ in range(2):
-        curves.estimate_noise(min(found, key=lambda minimum: minimum.chi2).point)
-        found = [estimation.local_minimum(curves.residuals, item.point) for item in found]
+        model.estimate_noise(min(found, key=lambda minimum: minimum.chi2).point)
+        found = [estimation.local_minimum(model.residuals, minimum.point) for minimum in found]
     return sorted(found, key=lambda minimum: minimum.chi2)
 
 
@@ -80,8 +79,10 @@ def fit(
     }
     problem = load_problem({"name": "fit", "device": load_device(device), "vary": ranges})
     model = Misfit(problem, measured, simulator)
-    freedom = model.count - len(ranges)
-    if freedom < 3 or not all(isinstance(dimension, Range) for dimension in problem.vary.values()):
+    degrees_of_freedom = model.count - len(ranges)
+    if degrees_of_freedom < 3 or not all(
+        isinstance(dimension, Range) for dimension in problem.vary.values()
+    ):
         raise PvoptError("a fit varies numbers only, and needs at least 3 more points than those.")
     # A folder that is taken is refused now, but a numbered one is made only for a finished fit.
     folder = new_folder(out, "fit") if save and out is not None else None
@@ -94,10 +95,10 @@ def fit(
     # Residuals that follow a pattern carry less information than their number suggests.
     residuals = model.residuals(best.point[None])[0]
     correlation = float(residuals[1:] @ residuals[:-1] / max(best.chi2, 1e-300))
-    exact = best.chi2 < _EXACT * freedom  # what remains is the solver's rounding
+    exact = best.chi2 < _EXACT * degrees_of_freedom  # what remains is the solver's rounding
     systematic = not exact and correlation > 3 / np.sqrt(len(residuals))
-    widening = min((1 + correlation) / (1 - correlation), freedom) if systematic else 1.0
-    rise = widening * float(stdtrit(freedom, (1 + CONFIDENCE) / 2)) ** 2
+    widening = min((1 + correlation) / (1 - correlation), degrees_of_freedom) if systematic else 1.0
+    rise = widening * float(stdtrit(degrees_of_freedom, (1 + CONFIDENCE) / 2)) ** 2
     covariances = estimation.covariance(model.residuals, best.point)
     equally_good = np.array(
         [minimum.point for minimum in (best, *others) if minimum.chi2 < best.chi2 + rise]
@@ -118,7 +119,10 @@ def fit(
     folder = folder or (new_folder(None, "fit") if save else None)
     result = Fit(
         parameters,
-        [[list(ranges)[axis] for axis in group] for group in estimation.entangled(covariances)],
+        [
+            [list(ranges)[axis] for axis in group]
+            for group in estimation.correlated_groups(covariances)
+        ],
         misfits[0].rmse,
         bool(systematic),
         load_device(device, {name: parameter.value for name, parameter in parameters.items()}),
@@ -165,8 +169,8 @@ def _curve_table(model: Misfit, fitted: list[Columns]) -> Columns:
     """A row for each measured value. An axis is empty in the rows of other analyses."""
     axes = {
         axis.name: "" if axis.text else np.nan
-        for own in model.targets
-        for axis in own.analysis.axes
+        for target in model.targets
+        for axis in target.analysis.axes
     }
     parts = []
     for number, (target, values) in enumerate(zip(model.targets, fitted, strict=True), 1):

@@ -24,10 +24,10 @@ def load_measurement(
     """Read a measurement from a file, DataFrame or dict: a J-V curve, or else an `analysis`.
 
     `intensity` [suns] is that of the light, or of an EQE's bias light; 0 is dark. `column` is the
-    measured column's name or number, after those of the axes if need be: `"VOLTAGE,CURRENT"`.
+    measured column's name or number, after those of the axes if needed: `"VOLTAGE,CURRENT"`.
     `sheet` and `header_row` are as in `read_table`, and `options` are those of the analysis.
 
-    In a J-V curve, either sign of current and of voltage will do. The current's unit comes from
+    In a J-V curve, current and voltage may have either sign. The current's unit comes from
     the file or else from `current_unit`, and so does the `area` [cm²] that a current in amperes
     needs. `direction` keeps only the `forward` or the `reverse` sweeps.
     """

@@ -18,12 +18,12 @@ from pvopt_core.study.simulation.bench import Bench, SimulatorLike
 from pvopt_core.study.simulation.benches import bench_for
 
 _LEAST_NOISE = 1e-4
-"""Of a curve's own scale: about the solver's accuracy, so an exact curve gets valid intervals."""
+"""Relative to a curve's scale. Near the solver's accuracy, so exact curves get valid intervals."""
 
 
 @dataclass(frozen=True)
 class Target:
-    """A measurement, with the analysis and the bench that compute its counterpart."""
+    """A measurement, with the analysis and the bench that simulate it."""
 
     measured: Measurement
     analysis: Analysis
@@ -76,7 +76,7 @@ def _target(problem: Problem, measured: Measurement, simulator: SimulatorLike) -
 
 
 def _misfit(output: Column, measured: Floats, model: Floats) -> Floats:
-    """Relative to the largest measured value or, for what spans decades, on a logarithmic scale."""
+    """Model minus measured, over the largest measured value, or on a log scale if `output.log`."""
     if not output.log:
         return (model - measured) / float(np.abs(measured).max())
     floor = np.quantile(np.abs(measured[measured != 0]), 0.1)

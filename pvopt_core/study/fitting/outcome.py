@@ -48,7 +48,7 @@ class Fit:
     entangled: list[list[str]]
     """Groups of parameters that the data cannot tell apart."""
     rmse: float
-    """That of the first of `misfits`: in mA/cm² for J-V curves."""
+    """The RMS misfit of the first of `misfits`: in mA/cm² for J-V curves."""
     systematic: bool
     """Whether the residuals follow a pattern, for which the intervals were widened."""
     device: Device
@@ -75,7 +75,7 @@ class Fit:
         """Such as "0.0412 mA/cm² in current, 0.53 % in qe"."""
         return ", ".join(
             f"{misfit.rmse:.3g} {misfit.unit}".strip()
-            + f" in {misfit.output}" * (len(self.misfits) > 1)
+            + (f" in {misfit.output}" if len(self.misfits) > 1 else "")
             for misfit in self.misfits
         )
 
@@ -115,7 +115,7 @@ def load_fit(folder: str | Path) -> Fit:
                 name: FittedParameter(**value) for name, value in record["parameters"].items()
             }
             rest = record["entangled"], record["rmse"], record["systematic"]
-            figures = [CurveFigures.from_data(item) for item in record.get("figures", ())]
+            figures = [CurveFigures.from_data(data) for data in record.get("figures", ())]
             misfits = [RmsMisfit(**misfit) for misfit in record["misfits"]]
         except (KeyError, TypeError, AttributeError, ValueError):
             raise PvoptError("is damaged.") from None

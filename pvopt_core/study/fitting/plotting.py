@@ -1,5 +1,6 @@
 """Describe the plot of a fit: measured points and fitted lines, above their residuals."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +19,8 @@ def _label(analysis: Analysis, curve: Any) -> str:
     name, suns = str(curve["curve"].iloc[0]).partition(": ")[2], float(curve["intensity"].iloc[0])
     if any(axis.name == "intensity" for axis in analysis.axes):
         return name
-    return f"{name}, {suns:.4g} sun{'s' * (suns > 1)}" if suns else f"{name}, dark"
+    unit = "suns" if suns > 1 else "sun"
+    return f"{name}, {suns:.4g} {unit}" if suns else f"{name}, dark"
 
 
 def _with_gaps(analysis: Analysis, curve: Any, values: Any) -> Any:
@@ -28,13 +30,13 @@ def _with_gaps(analysis: Analysis, curve: Any, values: Any) -> Any:
 
 
 def _panel(analysis: Analysis, output: Column, rows: Any, order: list[str]) -> Panel:
-    across = analysis.axes[-1]
+    x_axis = analysis.axes[-1]
     series, residuals, sizes = [], [], []
     for name, curve in rows.groupby("curve", sort=False):
         style = replace(Style.numbered(order.index(name)), dash="solid", width=1.0)
         x, measured, fitted, residual = (
             curve[column].to_numpy(float)
-            for column in (across.name, "measured", "fitted", "residual")
+            for column in (x_axis.name, "measured", "fitted", "residual")
         )
         if output.log:  # where the axis is 0, as for a dark current at 0 V, there is only noise
             measured, fitted = (
@@ -42,7 +44,7 @@ def _panel(analysis: Analysis, output: Column, rows: Any, order: list[str]) -> P
             )
             residual = 100 * residual / fitted
             measured, fitted = np.abs(measured), np.abs(fitted)
-        shown = slice(None, None, -(-len(x) // _MOST_POINTS))
+        shown = slice(None, None, math.ceil(len(x) / _MOST_POINTS))
         series.append(Series(x[shown], measured[shown], _label(analysis, curve), style, "points"))
         line_x, line_y = (_with_gaps(analysis, curve, values) for values in (x, fitted))
         series.append(Series(line_x, line_y, "", style))
@@ -53,9 +55,9 @@ def _panel(analysis: Analysis, output: Column, rows: Any, order: list[str]) -> P
         label = f"|{y.label}|" if (rows["measured"] < 0).any() else y.label
         y = replace(y, label=label, limits=log_limits(np.concatenate(sizes)))
     unit = "%" if output.log else output.unit.replace("%", "% points")
-    below = Panel(across.axis(), Axis("Residual", unit), residuals, zero_line=True)
+    below = Panel(x_axis.axis(), Axis("Residual", unit), residuals, zero_line=True)
     crosses_zero = not output.log and bool(rows["measured"].min() < 0)
-    return Panel(across.axis(), y, series, zero_line=crosses_zero, below=below)
+    return Panel(x_axis.axis(), y, series, zero_line=crosses_zero, below=below)
 
 
 def fit_plot(fit: Fit) -> Plot:

@@ -19,10 +19,10 @@ from pvopt_core.files.text import parse_number
 from pvopt_core.files.units import has_unit, parse_quantity, split_quantity
 from pvopt_core.registry import plugins
 from pvopt_core.study.loading.files import load_material
-from pvopt_core.study.loading.naming import refilled, relabelled
+from pvopt_core.study.loading.naming import relabelled, with_material
 
 Catalog = dict[str, dict[str, Layer | int | float | str | None]]
-"""What each name stands for, by path. A study keeps it, so that it outlives files and libraries."""
+"""What each name stands for, by path. A study stores it, since files and libraries can change."""
 
 _OPTICAL = ("reflectance", "internal_reflectance", "min_wavelength", "max_wavelength")
 _DEFAULT_RULE = ("none", "flatband", "flat-band")
@@ -86,8 +86,10 @@ def dropped_values(device: Device, path: str) -> list[str]:
     layer = device.layers[int(location[1])]
     if (material := plugins().get("material", layer.material)) is None:
         return ["all of them"]
-    stock = Layer.parse({**material.fields, "name": layer.name, "thickness": layer.thickness})
-    usual = {parameter.path: parameter.value for parameter in walk(stock)}
+    library_layer = Layer.parse(
+        {**material.fields, "name": layer.name, "thickness": layer.thickness}
+    )
+    usual = {parameter.path: parameter.value for parameter in walk(library_layer)}
     dropped = [
         f"{parameter.path} = {parameter.value:g}"
         if isinstance(parameter.value, float)
@@ -95,11 +97,13 @@ def dropped_values(device: Device, path: str) -> list[str]:
         for parameter in walk(layer)
         if parameter.value != usual.get(parameter.path)
     ]
-    tabulated = isinstance(layer.absorption, SpectralTable) and layer.absorption != stock.absorption
-    return dropped + ["its absorption table"] * tabulated
+    tabulated = (
+        isinstance(layer.absorption, SpectralTable) and layer.absorption != library_layer.absorption
+    )
+    return [*dropped, "its absorption table"] if tabulated else dropped
 
 
-def announce_swap(device: Device, path: str, names: Iterable[Any]) -> None:
+def warn_of_dropped_values(device: Device, path: str, names: Iterable[Any]) -> None:
     """Tell the user which of their values are not kept when `path` takes these names."""
     if dropped := dropped_values(device, path):
         own = device.layers[int((structure_location(device, path) or ())[1])].material
@@ -125,7 +129,7 @@ def restructured(
         value = known[name] if name in known else look_up(device, path, name)
         if isinstance(value, Layer):
             old = device.layers[int(location[1])]
-            value = old if value == old else refilled(old, value)
+            value = old if value == old else with_material(old, value)
         elif location[-1] == "work_function":
             metal = plugins().get("metal", name)
             values[location[0], "metal_name"] = metal.name if metal else value and name
@@ -133,7 +137,7 @@ def restructured(
     return relabelled(device, substituted(device, values))
 
 
-def under_swap(device: Device, changes: Iterable[str], varied: Iterable[str]) -> list[str]:
+def undone_by_material(device: Device, changes: Iterable[str], varied: Iterable[str]) -> list[str]:
     """The paths among `changes` that a varying material would undo."""
     swapped, paths = {structure_location(device, path) for path in varied}, Paths(device)
     locations = {path: paths[path].location for path in changes if path in paths}
@@ -148,7 +152,7 @@ def typed_number(parameter: Parameter, text: str) -> float:
 
 
 def typed_numbers(parameter: Parameter, given: Sequence[Any], strict: bool = True) -> list[float]:
-    """A list or the ends of a range. In `100,200nm`, the 100 could be in either unit.
+    """Read a list or the ends of a range. In `100,200nm`, the 100 could be in either unit.
 
     Unless `strict`, a bare number is accepted where only the default unit is likely, as in `300nm`
     to `3`.
@@ -189,13 +193,13 @@ def typed_value(parameter: Parameter, value: Any) -> float | None:
         return typed_number(parameter, str(value))
 
 
-def why_idle(device: Device, parameter: Parameter) -> str:
+def why_no_effect(device: Device, parameter: Parameter) -> str:
     """Why a parameter does not have the effect that a user would expect of it; empty if it does."""
     if device.light.generation and parameter.location[-1] in _OPTICAL:
         return "the device gives G(x), which replaces the optics"
     if device.source.labels and parameter.location[2:3] == ("composition",):
         layer = device.layers[int(parameter.location[1])]
-        if layer.absorption_b is None and not any(isinstance(item, Mix) for _, item in layer):
+        if layer.absorption_b is None and not any(isinstance(value, Mix) for _, value in layer):
             return "the file's layer is pure A, so no values for pure B were read"
     return ""
 
@@ -207,7 +211,7 @@ def resolve(device: Device, names: list[str], named: Iterable[str] = ()) -> list
     paths = Paths(device)
     found = [paths[name] for name in names]
     for index, (name, parameter) in enumerate(zip(names, found, strict=True)):
-        if reason := why_idle(device, parameter):
+        if reason := why_no_effect(device, parameter):
             raise PvoptError(f'"{name}" would change nothing: {reason}.')
         for other_name, other in zip(names[:index], found, strict=False):
             clash = other.path in parameter.conflicts or parameter.path in other.conflicts

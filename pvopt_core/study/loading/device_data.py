@@ -141,7 +141,7 @@ def _expanded_layer(layer: Any, folder: Path) -> Any:
 
 
 def _made_of(name: str, own: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """The material's fields under the layer's own, and labels that name it."""
+    """The material's fields, overridden by the layer's own, with labels that name it."""
     material = load_material(name, folder)
     layer = {"name": material.name, **material.fields, **own}
     if own.get("material_name", material.name) != material.name:

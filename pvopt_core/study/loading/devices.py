@@ -16,7 +16,7 @@ from pvopt_core.files.stored import read_json
 from pvopt_core.files.text import read_toml
 from pvopt_core.files.writing import refuse_overwrite, write_text
 from pvopt_core.registry import load_target, plugins
-from pvopt_core.study.loading.changes import announce_swap, changed
+from pvopt_core.study.loading.changes import changed, warn_of_dropped_values
 from pvopt_core.study.loading.device_data import device_from_data
 from pvopt_core.study.loading.files import load_spectrum, plugin_reader
 
@@ -78,7 +78,7 @@ def load_device(
         return device
     result = changed(device, changes)
     for path, name in changes.items():
-        announce_swap(device, path, [name])
+        warn_of_dropped_values(device, path, [name])
     paths = Paths(result)
     with located(device.name):
         refuse_typos(result, filter(None, map(paths.get, changes)))
@@ -105,7 +105,7 @@ def _read(path: Path) -> Device:
     study = next((record for record in records if record.is_file()), None)
     with located(path):
         device = device_from_data({"name": path.stem} | data, path.parent, stored=bool(study))
-    if study:  # it answers to the names that were varied
+    if study:  # keep the aliases by which the study varied it
         source = _read(study).source
         aliases = {name: alias for name, alias in source.aliases.items() if not alias.conflicts}
         device = device.model_copy(update={"source": replace(source, aliases=aliases)})

@@ -49,7 +49,7 @@ def read_table(
     """A table from a file (CSV, Excel, Parquet or a plugin's format), a DataFrame or a dict.
 
     `sheet` is a workbook's sheet, by its name or its number from 1. `header_row` is the line or
-    row of the column names, from 1, or 0 if there are none. Both are sought if not given.
+    row of the column names, from 1, or 0 if there are none. Both are detected if not given.
     """
     return open_table(source, sheet, header_row)
 
@@ -147,8 +147,8 @@ def _two_columns(
     values = convert(table.numbers(names[1]), unit, fitting)
     noise = _NOISE * values[np.isfinite(values)].max(initial=0)
     for name, numbers, allowed in zip(names, (x, values), (x > 0, values >= -noise), strict=True):
-        if not (sound := allowed & np.isfinite(numbers)).all():
-            raise PvoptError(f"{table.place(name, sound.argmin())}: must be a positive number.")
+        if not (valid := allowed & np.isfinite(numbers)).all():
+            raise PvoptError(f"{table.place(name, valid.argmin())}: must be a positive number.")
     if count := np.count_nonzero(values < 0):
         log.info("%s: took %d slightly negative values for zero.", table.name, count)
     wavelength = HC / x if axis == "eV" else x
@@ -164,7 +164,7 @@ def _says_per_bin(header: str) -> bool:
 
 
 def _as_lines(wavelength: Floats, density: Floats, per: str) -> tuple[Floats, Floats]:
-    """Cut a density into lines no more than 2 nm apart, or a band edge would meet it in jumps."""
+    """Split a spectral density into lines at most 2 nm apart, so that Jsc is smooth in the gap."""
     widths = np.diff(wavelength)
     pieces = np.ceil(widths / max(2.0, widths.sum() / 1e4)).astype(int).clip(1)
     places = np.interp(np.arange(pieces.sum() + 1), np.r_[0, pieces.cumsum()], range(len(density)))

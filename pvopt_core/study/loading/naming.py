@@ -1,4 +1,4 @@
-"""Keep a device's names true when its materials or metals change."""
+"""Keep a device's names correct when its materials or metals change."""
 
 import re
 
@@ -14,11 +14,11 @@ _ROLE = re.compile(
 
 
 def names_a_role(name: str) -> bool:
-    """Whether a layer's name, such as ETL, stays true whatever it is made of."""
+    """Whether a layer's name, such as ETL, stays correct for any material."""
     return bool(_ROLE.fullmatch(name))
 
 
-def refilled(old: Layer, material: Layer) -> Layer:
+def with_material(old: Layer, material: Layer) -> Layer:
     """`material` in the place of `old`, whose name and thickness it keeps."""
     renamed = material.material.lower() != old.name.lower()
     return material.model_copy(

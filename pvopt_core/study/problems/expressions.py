@@ -69,7 +69,7 @@ class Expression:
 
     @property
     def is_sum(self) -> bool:
-        """Whether it is linear in its columns, as far as two points can tell."""
+        """Whether it is linear in its columns, judged by its derivatives at two points."""
         first, second = (
             self.derivatives({name: start + rank for rank, name in enumerate(self.names)})
             for start in (1.5, 40.5)

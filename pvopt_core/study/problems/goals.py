@@ -144,7 +144,7 @@ class Goals:
         return tie
 
     def _nominal(self, name: str) -> Expression:
-        """The value that a tolerance scatters."""
+        """The nominal value of a parameter that has a tolerance."""
         nominal = self._scope.known(name)
         if nominal is None or name.lower() in (*FIGURES, TOTAL_THICKNESS):
             raise PvoptError(f'tolerance "{name}": {self._scope.explain(name)}')

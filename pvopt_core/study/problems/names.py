@@ -25,7 +25,7 @@ class Scope:
     swapped: set[Location]
     """The layers and contacts whose material is chosen."""
     outputs: list[str] | None = field(default=None)
-    """The other words that were met, which a simulator must give. None while none is allowed."""
+    """Other names in use, which must be outputs of the simulator. None if none is allowed."""
 
     def known(self, name: str) -> Expression | None:
         """A figure, a column that varies, or a constant of the device."""

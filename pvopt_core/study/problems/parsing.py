@@ -36,7 +36,7 @@ class Names(Protocol):
         """The expression that a name stands for, if there is one."""
 
     def unknown(self, name: str) -> Expression:
-        """For any other name: what it may yet stand for. Raise `PvoptError` if nothing."""
+        """For any other name: an expression to be checked later, or else raise `PvoptError`."""
 
 
 def has_length(text: str) -> bool:
@@ -154,7 +154,8 @@ def _postfix(node: ast.expr) -> list[ast.expr | str]:
             return [*node.args, name]
         if OPERATIONS[name].arguments == 2 and count >= 2:
             return [*node.args, *[name] * (count - 1)]
-        raise PvoptError(f"{name} cannot take {count} argument{'s' * (count != 1)}.")
+        noun = "argument" if count == 1 else "arguments"
+        raise PvoptError(f"{name} cannot take {count} {noun}.")
     if isinstance(node, ast.Compare):
         raise PvoptError("a comparison belongs in constraints, and not inside brackets.")
     raise PvoptError(f"is not arithmetic. Write decimals with a point. {_ALLOWED}")

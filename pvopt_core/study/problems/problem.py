@@ -17,7 +17,7 @@ from pvopt_core.files.stored import read_json
 from pvopt_core.files.text import parse_number, read_toml
 from pvopt_core.files.upgrades import FORMAT, upgraded
 from pvopt_core.protocols import Domain
-from pvopt_core.study.loading.changes import look_up, structure_location, under_swap
+from pvopt_core.study.loading.changes import look_up, structure_location, undone_by_material
 from pvopt_core.study.loading.device_data import device_from_data
 from pvopt_core.study.loading.devices import load_device, locate
 from pvopt_core.study.problems.goals import Goals
@@ -30,7 +30,7 @@ class Problem(Statement):
     """What to vary and what to aim for. With no aim given, PCE is maximised."""
 
     @model_validator(mode="after")
-    def _makes_sense(self) -> Self:
+    def _is_valid(self) -> Self:
         if not self.dimensions:
             raise ValueError("nothing varies. List parameters under [vary]")
         highest, lowest = (
@@ -144,7 +144,7 @@ def _fit_to_device(data: dict[str, Any], fixed: dict[str, Any], folder: Path) ->
                     str(name): look_up(device, path, str(name), folder) for name in names
                 }
     varied = {paths[path].location for path in (*data["vary"], *data["tie"]) if path in paths}
-    for path in under_swap(device, fixed, data["vary"]):
+    for path in undone_by_material(device, fixed, data["vary"]):
         if paths[path].location not in varied:
             data["tie"][path] = repr(paths[path].given)
 
@@ -178,9 +178,9 @@ def _flat(table: Any, place: str, leaf_keys: Any = frozenset()) -> dict[str, Any
             isinstance(value, Mapping) and value and not leaf_keys & {str(k).lower() for k in value}
         )
         if nested and (
-            not leaf_keys or all(isinstance(each_value, Mapping) for each_value in value.values())
+            not leaf_keys or all(isinstance(inner, Mapping) for inner in value.values())
         ):
-            pending[:0] = [(f"{path}.{key}", item) for key, item in value.items()]
+            pending[:0] = [(f"{path}.{key}", inner) for key, inner in value.items()]
         else:
             flat[path] = value
     return flat

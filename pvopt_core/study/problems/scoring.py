@@ -92,7 +92,7 @@ class Scorer:
         ]
 
     def _call(self, goal: Function, known: Columns, results: Results, is_constraint: bool) -> Any:
-        """A function sees only the designs that succeeded."""
+        """Call a Python function on the designs that succeeded. The others get NaN."""
         values, rows = np.full(len(results), np.nan), results.reasons() == ""
         if self.goals.total_thickness:
             known = known | {
@@ -120,10 +120,7 @@ class Scorer:
         """The derivative along each axis of every column and output that a goal uses."""
         slopes = self.goals.slopes(designs)
         used = {
-            name
-            for all_goal in self._all_goals
-            if isinstance(all_goal, Expression)
-            for name in all_goal.names
+            name for goal in self._all_goals if isinstance(goal, Expression) for name in goal.names
         }
         for name in used - slopes.keys():
             # Summed term by term: a matrix product would round differently for each batch size.
@@ -142,10 +139,7 @@ class Scorer:
         if tied := sorted(self._spread.keys() & (bench.domain.tie or {}).keys()):
             raise PvoptError(f'the model cannot follow a tolerance on the tied "{tied[0]}".')
         used = {
-            name
-            for all_goal in self._all_goals
-            if isinstance(all_goal, Expression)
-            for name in all_goal.names
+            name for goal in self._all_goals if isinstance(goal, Expression) for name in goal.names
         }
         if missing := sorted(used & set(FIGURES) - set(bench.domain.outputs)):
             raise PvoptError(f"the model does not predict {missing[0]}.")
@@ -158,9 +152,7 @@ class Scorer:
             results = self._sample_outputs(middle)
             typical = self._known(middle, results)
             called = dict(enumerate(self._goal_values(middle, results)))
-        typical |= {
-            name: np.array([typical_figure]) for name, typical_figure in _TYPICAL_FIGURES.items()
-        }
+        typical |= {name: np.array([value]) for name, value in _TYPICAL_FIGURES.items()}
         sizes = np.zeros(len(self._all_goals))
         for index, goal in enumerate(self._all_goals):
             if isinstance(goal, Function):
@@ -193,7 +185,7 @@ class Scorer:
         return designs | {name: np.full(count, self.goals.nominal[name]({})) for name in fixed}
 
     def _robust_scores(self, designs: Columns) -> Results:
-        """A design's cells are its nominal one, and then its samples."""
+        """Scores under tolerances. Each design has its nominal cell, followed by its samples."""
         assert self.robust is not None
         cells = 1 + self.robust.samples
         results = self.bench.run(self._scattered(designs))
@@ -201,11 +193,12 @@ class Scorer:
         signs = [*self.goals.signs, *np.ones(len(self.goals.constraints))]
         goals = zip(self._all_goals, self._goal_values(nominal, results), signs, strict=True)
         values = [
-            self._statistic(goal, each.reshape(-1, cells)[:, 1:], s) for goal, each, s in goals
+            self._statistic(goal, column.reshape(-1, cells)[:, 1:], sign)
+            for goal, column, sign in goals
         ]
         errors, warnings = (
             {
-                cell // cells: "within its tolerances: " * bool(cell % cells) + why
+                cell // cells: f"within its tolerances: {why}" if cell % cells else why
                 for cell, why in sorted(reasons.items(), reverse=True)
             }
             for reasons in (results.errors, results.warnings)
@@ -214,7 +207,7 @@ class Scorer:
         return self._scores(Results(results.values[::cells], errors, outputs, warnings), values)
 
     def _scattered(self, designs: Columns) -> Columns:
-        """Every design meets the same deviations, so that designs are compared fairly."""
+        """The cells of each design. All designs get the same deviations, for a fair comparison."""
         assert self.robust is not None
         samples, count = self.robust.samples, len(next(iter(designs.values())))
         quantiles = [NormalDist().inv_cdf((rank + 0.5) / samples) for rank in range(samples)]

@@ -99,7 +99,7 @@ def split_range(text: str, counted: bool = False) -> tuple[dict[str, Any], int]:
     count = r":\s*(\d{1,12})\s*" if counted else "()"
     if not (match := re.fullmatch(rf"([^:]+):([^:]+){count}(:\s*log\s*)?", text, re.IGNORECASE)):
         form = "MIN:MAX:COUNT" if counted else "MIN:MAX"
-        note = " The third number is a count of values, not a step." * counted
+        note = " The third number is a count of values, not a step." if counted else ""
         raise PvoptError(f'"{text}" is not {form} or {form}:log.{note}')
     return {"min": match[1], "max": match[2], "log": bool(match[4])}, int(match[3] or 0)
 

@@ -5,10 +5,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from pvopt_core.device.anchors import all_anchors
 from pvopt_core.device.grading import value_at
 from pvopt_core.device.paths import Paths, substituted
 from pvopt_core.device.stack import Device
+from pvopt_core.device.table_gaps import all_table_gaps
 from pvopt_core.device.toml import device_toml, toml_key, toml_number
 from pvopt_core.errors import PvoptError
 from pvopt_core.files.upgrades import FORMAT
@@ -105,12 +105,9 @@ def init(
     device_file, problem_file = Path(out, "device.toml"), Path(out, "problem.toml")
     for path in (device_file, problem_file):
         refuse_overwrite(path, overwrite)
-    cell = substituted(cell, all_anchors(cell))  # so that tables follow edits of the file too
-    thick = [
-        layer
-        for layer in cell.layers
-        if layer.thickness >= 0.25 * max(each_layer.thickness for each_layer in cell.layers)
-    ]
+    cell = substituted(cell, all_table_gaps(cell))  # so that tables follow edits of the file too
+    thickest = max(layer.thickness for layer in cell.layers)
+    thick = [layer for layer in cell.layers if layer.thickness >= 0.25 * thickest]
     absorber = min(thick, key=lambda layer: value_at(layer.band_gap, 0.5, layer.composition)).name
     problem = _PROBLEM.format(
         version=FORMAT,

@@ -19,10 +19,10 @@ MAX_DIMENSIONS = 500
 def _as_aims(value: Any, info: ValidationInfo) -> Any:
     items = value if isinstance(value, list | tuple) else [value]
     return [
-        Function.of(item, f"{info.field_name}_{number}")
-        if callable(item) and not isinstance(item, Function)
-        else item
-        for number, item in enumerate(items, 1)
+        Function.of(aim, f"{info.field_name}_{number}")
+        if callable(aim) and not isinstance(aim, Function)
+        else aim
+        for number, aim in enumerate(items, 1)
     ]
 
 
@@ -54,7 +54,7 @@ class Tolerance(Frozen):
 
 
 class Robustness(Frozen):
-    """Judge a design by the cells that a real process would make of it."""
+    """Judge a design by cells whose parameters scatter as in a real process."""
 
     statistic: Literal["mean", "worst-decile"] = "mean"
     samples: int = Field(64, ge=8, le=10_000, description="Cells simulated for each design")

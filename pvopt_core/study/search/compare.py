@@ -65,7 +65,7 @@ class Comparison:
 
     @cached_property
     def optimum(self) -> float:
-        """The one that was given, or else the best that any run or the reference found."""
+        """The optimum that was given, or else the best that any run or the reference found."""
         if self.record["optimum"] is not None:
             return float(self.record["optimum"])
         finals = np.concatenate([history[:, -1] for history in self.histories.values()])

@@ -1,4 +1,4 @@
-"""Simulate a learned model's most promising trials, so that the best design is a real one."""
+"""Simulate a learned model's most promising trials, so that physics chooses the best design."""
 
 from dataclasses import replace
 

@@ -88,7 +88,7 @@ class Journal:
             self._file.truncate(sum(len(line) for line in self._file if line.endswith(b"\n")))
 
     def append(self, entry: Entry) -> None:
-        """Record an entry. It survives a kill at once, and a power cut within seconds."""
+        """Record an entry. It is flushed at once, and synced to disk within seconds."""
         self.entries.append(entry)
         if self._file:
             self._file.write(entry.line())

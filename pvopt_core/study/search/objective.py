@@ -1,4 +1,4 @@
-"""The objective that optimisers call. It owns sign, budget, failures, journal and workers."""
+"""The objective that optimisers call. It handles signs, budget, failures, journal and workers."""
 
 from collections.abc import Callable
 
@@ -75,13 +75,13 @@ class StudyObjective:
         return self._losses(scores), slopes
 
     def rehearse(self, points: Floats) -> Results:
-        return self._rehearsed(self._scorer.figures, points, self._scorer.bench.chunk_size)
+        return self._outside_budget(self._scorer.figures, points, self._scorer.bench.chunk_size)
 
     def rehearse_objectives(self, points: Floats) -> Floats:
-        scores = self._rehearsed(self._scorer.score, points, self._scorer.chunk_size)
+        scores = self._outside_budget(self._scorer.score, points, self._scorer.chunk_size)
         return self._layout.objectives(np.where(np.c_[scores.usable()], scores.values, np.nan))
 
-    def _rehearsed(
+    def _outside_budget(
         self, compute: Callable[[Floats], Results], points: Floats, chunk_size: int
     ) -> Results:
         points = self._in_cube(points)
@@ -107,7 +107,7 @@ class StudyObjective:
     def _scores(self, points: Floats, gradients: bool) -> Results:
         wanted = self._in_cube(points)
         points, parts, done = wanted[: self.remaining], [], 0
-        width = self._layout.width(gradients * self.dim)
+        width = self._layout.width(self.dim if gradients else 0)
         while self._replay and done < len(points):
             if entry := self._replay.matching(points[done:], width):
                 parts.append(self._count(entry))
@@ -139,7 +139,7 @@ class StudyObjective:
         failed = np.isnan(values).any(axis=1)
         penalty = _PENALTY * self._size * np.maximum(violations, 0).sum(axis=1)
         scalar = values @ self._weights + penalty
-        # Libraries choke on NaN and infinity, so a failure is a little worse than all else so far.
+        # Many libraries fail on NaN, so a failure gets a loss just above the worst so far.
         self._worst_scalar = float(scalar[~failed].max(initial=self._worst_scalar))
         self._worst_values = np.fmax(self._worst_values, np.fmax.reduce(values, axis=0))
         scalar[failed] = self._worst_scalar + 0.1 * self._size

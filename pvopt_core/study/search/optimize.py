@@ -14,7 +14,7 @@ from pvopt_core.errors import BudgetSpent, PvoptError
 from pvopt_core.files.stored import Record
 from pvopt_core.registry import create, describe
 from pvopt_core.results import FIGURES, Figures, Results
-from pvopt_core.study.loading.changes import announce_swap
+from pvopt_core.study.loading.changes import warn_of_dropped_values
 from pvopt_core.study.problems.problem import ProblemLike, load_problem
 from pvopt_core.study.problems.scoring import Scorer
 from pvopt_core.study.record import make_record, study_folder
@@ -66,7 +66,7 @@ def optimize(
     is_learned = isinstance(bench, EmulatedBench)
     # Made now, so that a problem which cannot be confirmed is refused before the search.
     physics = (
-        Scorer(problem, bench.teacher)
+        Scorer(problem, bench.training_simulator)
         if isinstance(bench, EmulatedBench) and problem.device
         else None
     )
@@ -83,7 +83,7 @@ def optimize(
         base = None if is_learned and (problem.catalog or problem.tie) else problem.device
         start = _figures_or_none("The base device", base, simulator)
         for path, names in problem.catalog.items() if problem.device else ():
-            announce_swap(bench.device, path, names)
+            warn_of_dropped_values(bench.device, path, names)
         began = time.perf_counter()
         with suppress(BudgetSpent):
             getattr(optimizer, "minimize", optimizer)(objective, seed)
@@ -97,7 +97,7 @@ def optimize(
 
 
 def _reopen(folder: Path, scorer: Scorer) -> Run:
-    """The run in a folder. Unfinished trials that were not judged are simulated again."""
+    """The run in a folder. Unfinished trials of format 1 are simulated again."""
     run = load_run(folder)
     width = scorer.goals.layout.width()
     _check_functions(run, scorer)
@@ -112,7 +112,7 @@ def _reopen(folder: Path, scorer: Scorer) -> Run:
 
 
 def _check_functions(run: Run, scorer: Scorer) -> None:
-    """A function's code is not stored, so it must prove to be the same on the recorded trials."""
+    """Check that Python functions, whose code is not stored, reproduce the recorded trials."""
     if not scorer.goals.functions or not run.entries:
         return
     if scorer.robust:  # its samples are not recorded

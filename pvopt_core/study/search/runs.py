@@ -41,7 +41,7 @@ class Trial(Figures):
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a finished run knows beyond its trials."""
+    """The results of a finished run besides its trials."""
 
     seconds: float = 0.0
     """Wall time, since the run was last resumed."""
@@ -73,7 +73,7 @@ class Run:
     outcome: Outcome | None = None
     folder: Path | None = field(default=None)
     confirmed: Entry | None = None
-    """After a search on a learned model, the trials that were simulated again. The best is one."""
+    """After a search on a learned model, the trials simulated again, including the best."""
 
     @cached_property
     def goals(self) -> Goals:
@@ -175,8 +175,8 @@ class Run:
             raise PvoptError(self._why_nothing_is_usable())
         row = int(np.lexsort(self._losses.T[::-1])[0])
         design = {
-            name: design[0].item()
-            for name, design in self.goals.designs(self.points[[row]]).items()
+            name: column[0].item()
+            for name, column in self.goals.designs(self.points[[row]]).items()
         }
         scores = self._objectives(self._trusted)[row].tolist()
         objectives = dict(zip(self.problem.objectives, scores, strict=True))

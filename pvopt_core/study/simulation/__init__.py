@@ -1,1 +1,1 @@
-"""Reach a simulator, and analyse one device with it."""
+"""Call a simulator, and analyse one device with it."""

@@ -9,23 +9,23 @@ import numpy as np
 
 from pvopt_core.arrays import Columns, Floats
 from pvopt_core.capabilities import supports, traits
-from pvopt_core.device.anchors import moves_gap
 from pvopt_core.device.batch import Batch
 from pvopt_core.device.features import features_of, refuse_features
 from pvopt_core.device.paths import Parameter, Paths
 from pvopt_core.device.stack import Device
 from pvopt_core.device.sunlight import lamp_power
+from pvopt_core.device.table_gaps import moves_gap
 from pvopt_core.errors import PvoptError, located
 from pvopt_core.protocols import Simulator
 from pvopt_core.registry import describe, require
 from pvopt_core.results import FIGURES, Engine, Results
 from pvopt_core.study.loading.changes import (
     Catalog,
-    announce_swap,
     look_up,
     resolve,
     restructured,
     structure_location,
+    warn_of_dropped_values,
 )
 from pvopt_core.study.simulation.detailed_balance import beyond_ideal_cell
 from pvopt_core.study.simulation.outputs import checked, declared_outputs
@@ -171,7 +171,7 @@ class Bench:
             raise PvoptError(f'"{name}" cannot be searched over: {reason}.')
 
     def unsearchable(self) -> dict[str, str]:
-        """The columns that could raise PCE by leaving physics, each with the reason."""
+        """The columns that could raise PCE in an unphysical way, each with the reason."""
         paths, given = Paths(self.device), self.device.light.generation is not None
         reasons = {}
         for name in (*self.named, *self.numeric):
@@ -201,7 +201,7 @@ class Bench:
         """Look up the materials or metals of a column, before any work is done."""
         with located(path):
             self.catalog[path] = {name: look_up(self.device, path, name) for name in names}
-        announce_swap(self.device, path, names)
+        warn_of_dropped_values(self.device, path, names)
 
     def _groups(self, designs: Columns, count: int) -> Iterator[tuple[Any, _Variant]]:
         # An empty cell cannot be filled in where the base device has no number to fill it with.

@@ -1,7 +1,7 @@
 """Mark the designs that no cell with their band gap could match.
 
 This needs no optics, so it serves for any simulator and for a given G(x). A simulator that knows
-each design's own absorptance judges more sharply, and says so with `checks_detailed_balance`.
+each design's own absorptance has a tighter limit, and says so with `checks_detailed_balance`.
 """
 
 import numpy as np
@@ -24,12 +24,14 @@ def beyond_ideal_cell(batch: Batch, results: Results) -> dict[int, str]:
     spectrum, advice = standard_spectrum(), ""
     if light.generation is None:
         tabulated = any(isinstance(layer.absorption, SpectralTable) for layer in device.layers)
-        gap, spectrum = np.maximum(gap - _BAND_TAIL * tabulated, 0.05), light.spectrum or spectrum
+        tail = _BAND_TAIL if tabulated else 0.0
+        gap, spectrum = np.maximum(gap - tail, 0.05), light.spectrum or spectrum
     if light.generation is not None and light.total_power is not None:
         # The lamp is unknown. At best, every photon has just the gap's energy.
         most_jsc, most_power = incident_power / gap, incident_power
     else:
-        advice = ". If G(x) is not the sun's, state light.total_power" * bool(light.generation)
+        if light.generation is not None:
+            advice = ". If G(x) is not the sun's, state light.total_power"
         most_jsc = step_absorber(gap, spectrum, light.suns, device.temperature)[0]
         power = step_absorber(_GAPS[:, None], spectrum, light.suns, device.temperature)[1]
         best_above = np.broadcast_to(np.maximum.accumulate(power[::-1])[::-1], (len(_GAPS), count))

@@ -1,4 +1,4 @@
-"""Say why a cell gives next to nothing."""
+"""Explain why a cell gives almost no power."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,8 +15,8 @@ from pvopt_core.study.simulation.one_device import simulate
 _LEAST_CURRENT = 0.01  # mA/cm² for each mW/cm²; sunlight gives silicon 0.4
 _LEAST_DROP = 0.25  # V, of a quasi-Fermi level at one place
 _LEAST_BARRIER = 0.25  # eV
-_THICK = 10.0  # µm; few layers are thinner than this many nm
-_RECOVERY = 3  # times the PCE
+_THICK = 10.0  # µm; a larger thickness may have been meant in nm
+_LEAST_GAIN = 3  # a change explains the low PCE if it multiplies PCE by this
 
 
 def diagnose(device: Device, pce: float, simulator: Any) -> str:
@@ -48,7 +48,7 @@ def _resistances(device: Device, pce: float, simulator: Any) -> Iterator[str]:
     for name, ideal in (("series_resistance", 0.0), ("shunt_resistance", None)):
         if (value := getattr(device, name)) != ideal:
             without = simulate(substituted(device, {(name,): ideal}), simulator=simulator).pce
-            if without > max(_RECOVERY * pce, 1.0):
+            if without > max(_LEAST_GAIN * pce, 1.0):
                 yield f"{name} is {value:g} Ω cm², and without it PCE would be {without:.3g} %"
 
 
@@ -56,11 +56,11 @@ def _thicknesses_in_nm(device: Device, pce: float, simulator: Any) -> Iterator[s
     thick = {index: layer for index, layer in enumerate(device.layers) if layer.thickness >= _THICK}
     if thick and device.light.generation is None:
         in_nm: dict[Location, float] = {
-            ("layers", index, "thickness"): value.thickness / 1e3 for index, value in thick.items()
+            ("layers", index, "thickness"): layer.thickness / 1e3 for index, layer in thick.items()
         }
         thin = simulate(substituted(device, in_nm), simulator=simulator).pce
-        if thin > max(_RECOVERY * pce, 1.0):
-            listed = ", ".join(f"{value.label} {value.thickness:g} µm" for value in thick.values())
+        if thin > max(_LEAST_GAIN * pce, 1.0):
+            listed = ", ".join(f"{layer.label} {layer.thickness:g} µm" for layer in thick.values())
             yield f"its layers are thick ({listed}). If nm were meant, PCE would be {thin:.3g} %"
 
 
@@ -69,7 +69,7 @@ def _wrong_side(device: Device, pce: float, simulator: Any, losses: Columns) -> 
     side, other = ("back", "front") if device.light.side == "back" else ("front", "back")
     if device.light.generation is None:
         turned = simulate(substituted(device, {("light", "side"): other}), simulator=simulator).pce
-        if turned > max(_RECOVERY * pce, 1.0):
+        if turned > max(_LEAST_GAIN * pce, 1.0):
             yield (
                 f"it is lit from the {side}, and {_largest_loss(losses)}. Lit from the {other}, "
                 f"PCE would be {turned:.3g} %"
@@ -81,8 +81,8 @@ def _blocking(device: Device, simulator: Any) -> Iterator[str]:
     lit, dark = (simulator.profile(device, bias) for bias in ("sc", "equilibrium"))
     starts = np.flatnonzero(np.r_[True, lit["layer"][1:] != lit["layer"][:-1]])
     nodes = np.split(np.arange(len(lit["x"])), starts[1:])
-    made = [np.trapezoid(lit["generation"][own], lit["x"][own]) for own in nodes]
-    absorber = int(np.argmax(made))
+    generated = [np.trapezoid(lit["generation"][own], lit["x"][own]) for own in nodes]
+    absorber = int(np.argmax(generated))
     electrons_to_front = _electrons_leave_by_front(device, dark, nodes, absorber)
     middles = np.array([own[len(own) // 2] for own in nodes])
     drops: list[tuple[float, int, str]] = []
@@ -99,11 +99,7 @@ def _blocking(device: Device, simulator: Any) -> Iterator[str]:
     ]
     drop, boundary, carrier = max(drops)
     labels = [layer.label for layer in device.layers]
-    beside = [
-        reversed_junction
-        for reversed_junction in reversed_junctions
-        if reversed_junction[0] <= boundary <= reversed_junction[1] + 1
-    ]
+    beside = [(front, back) for front, back in reversed_junctions if front <= boundary <= back + 1]
     for front, back in beside or (reversed_junctions if drop < _LEAST_DROP else []):
         types = "p/n" if electrons_to_front else "n/p"
         yield (
@@ -118,11 +114,11 @@ def _blocking(device: Device, simulator: Any) -> Iterator[str]:
 def _electrons_leave_by_front(
     device: Device, dark: Columns, nodes: list[Any], absorber: int
 ) -> bool:
-    """From the doped layers nearest to the absorber, or else from the built-in voltage."""
+    """Decide from the doped layers nearest to the absorber, or else the built-in voltage."""
     doping = np.array([net_doping(layer) for layer in device.layers])
     types = np.sign(doping) * (np.abs(doping) >= DOPED)
     front, back = (
-        next((item for item in side if item), types[absorber])
+        next((sign for sign in side if sign), types[absorber])
         for side in (types[:absorber][::-1], types[absorber + 1 :])
     )
     if front == back != types[absorber] != 0:  # n-p-n or p-n-p: the lit junction is the cell's

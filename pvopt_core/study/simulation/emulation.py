@@ -9,9 +9,9 @@ import numpy as np
 
 from pvopt_core.arrays import Columns
 from pvopt_core.capabilities import traits
-from pvopt_core.device.anchors import all_anchors
 from pvopt_core.device.paths import Location, Paths, substituted
 from pvopt_core.device.stack import Device
+from pvopt_core.device.table_gaps import all_table_gaps
 from pvopt_core.device.tree import labels
 from pvopt_core.errors import PvoptError, did_you_mean
 from pvopt_core.protocols import Emulator
@@ -44,7 +44,7 @@ def outside(name: str, trained: Mapping[str, Any], values: Any) -> dict[int, str
 
 def _physics(device: Device, free: dict[Location, Any]) -> Any:
     """A device as plain data, without labels and with fixed values for the `free` parameters."""
-    same = all_anchors(device) | {label.location: None for label in labels(device)} | free
+    same = all_table_gaps(device) | {label.location: None for label in labels(device)} | free
     return substituted(device, same).model_dump(warnings=False, exclude={"name", "source"})
 
 
@@ -94,11 +94,11 @@ class EmulatedBench(Bench):
                 self.fixed[name] = value
                 self.check_inside(name, [value])
         if device and (own := self.domain.device):
-            theirs = Paths(own)
+            trained_paths = Paths(own)
             free: dict[Location, Any] = {
-                theirs[name].location: 0.0
+                trained_paths[name].location: 0.0
                 for name in (*self.domain.vary, *own_ties)
-                if name in theirs
+                if name in trained_paths
             }
             same_layers = [layer.name for layer in device.layers] == [
                 layer.name for layer in own.layers
@@ -151,7 +151,7 @@ class EmulatedBench(Bench):
         return Results(whole.values, errors, outputs, warnings)
 
     @cached_property
-    def teacher(self) -> Any:
+    def training_simulator(self) -> Any:
         """The simulator that checks the model: if possible, the one that made its table."""
         return recorded_physics(self.domain.simulator, self.domain.simulator_options)
 
@@ -160,8 +160,10 @@ class EmulatedBench(Bench):
         engine: Engine = self.simulator.engine(self.device)
         if self.device is None or engine.incident_power is not None:
             return engine
-        return replace(self.teacher.engine(self.device), name=engine.name)
+        return replace(self.training_simulator.engine(self.device), name=engine.name)
 
     def refuse_unsearchable(self) -> None:
         if self.device is not None:
-            Bench(self.teacher, self.device, [*self.named, *self.numeric]).refuse_unsearchable()
+            Bench(
+                self.training_simulator, self.device, [*self.named, *self.numeric]
+            ).refuse_unsearchable()

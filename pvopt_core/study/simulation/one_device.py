@@ -12,7 +12,7 @@ from pvopt_core.device.stack import Alias, Device
 from pvopt_core.errors import PvoptError
 from pvopt_core.registry import create
 from pvopt_core.results import FIGURES, Figures, Results
-from pvopt_core.study.loading.changes import resolve, why_idle
+from pvopt_core.study.loading.changes import resolve, why_no_effect
 from pvopt_core.study.loading.devices import DeviceLike, load_device
 from pvopt_core.study.simulation.bench import Bench, SimulatorLike
 from pvopt_core.study.simulation.benches import bench_for
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("pvopt")
 
 
-def _only(results: Results, device: Device) -> Any:
+def _single_result(results: Results, device: Device) -> Any:
     if results.errors:
         raise PvoptError(f"{device.name}: {results.errors[0]}.")
     return results.values[0]
@@ -38,12 +38,12 @@ def simulate(
     """PCE [%], Voc [V], Jsc [mA/cm²] and FF [%] of a device, with `changes` by parameter path."""
     device = load_device(device, changes)
     results = bench_for(simulator, device, ()).run({})
-    _only(results, device)
+    _single_result(results, device)
     return results.figures(0)
 
 
 def _step(parameter: Parameter) -> float:
-    """A change that a process could make: per cent of an energy or temperature would mislead."""
+    """A realistic change: 10 %, or a fixed step for an energy or a temperature."""
     return {"eV": 0.025, "K": 10.0}.get(parameter.quantity.unit, 0.1 * float(parameter.given or 0))
 
 
@@ -56,7 +56,7 @@ def sensitivity(
     """Derivatives of the four figures, by default for every parameter that is not zero.
 
     `d_pce` and the like are per unit of the parameter. Rows are ranked by `pce_change`, the effect
-    of a `step` of 10 %, 25 meV or 10 K. Under a coarse spectrum, a gap's are taken over that step.
+    of a `step` of 10 %, 25 meV or 10 K. Under a coarse spectrum, gaps use a secant over that step.
     By default a gap that the light cannot follow, as under a given G(x), is left out.
     """
     device = load_device(device)
@@ -65,12 +65,13 @@ def sensitivity(
         or (
             path
             for path, parameter in parameters(device).items()
-            if parameter.value and not why_idle(device, parameter)
+            if parameter.value and not why_no_effect(device, parameter)
         )
     )
-    if not paths and (void := Bench(create("simulator", simulator), device, names).unsearchable()):
-        log.warning("Not ranked, since the light does not follow them: %s.", ", ".join(void))
-        names = [name for name in names if name not in void]
+    excluded = {} if paths else Bench(create("simulator", simulator), device, names).unsearchable()
+    if excluded:
+        log.warning("Not ranked, since the light does not follow them: %s.", ", ".join(excluded))
+        names = [name for name in names if name not in excluded]
     found = resolve(device, names)
     if unset := [
         name for name, parameter in zip(names, found, strict=True) if parameter.value is None
@@ -79,10 +80,11 @@ def sensitivity(
     designs: Columns = {
         name: np.array([parameter.given]) for name, parameter in zip(names, found, strict=True)
     }
-    slopes = _only(bench_for(simulator, device, names).run(designs, "gradients"), device)[:, 1:]
-    steps = np.array([_step(item) for item in found])
+    results = bench_for(simulator, device, names).run(designs, "gradients")
+    slopes = _single_result(results, device)[:, 1:]
+    steps = np.array([_step(parameter) for parameter in found])
     if (spectrum := device.light.spectrum) and np.diff(spectrum.wavelength).max(initial=0) > 2:
-        # As a gap moves, a spectrum's lines come in one by one, so only a secant shows the trend.
+        # A moving gap passes the spectrum's lines one by one, so only a secant shows the trend.
         for column in (
             index for index, parameter in enumerate(found) if "band_gap" in parameter.location
         ):
@@ -92,7 +94,7 @@ def sensitivity(
     columns: Columns = {
         "parameter": np.array(names),
         "value": np.array([parameter.given for parameter in found]),
-        "unit": np.array([item.unit for item in found]),
+        "unit": np.array([parameter.unit for parameter in found]),
         "step": steps,
         "pce_change": slopes[0] * steps,
     } | {f"d_{figure}": row for figure, row in zip(FIGURES, slopes, strict=True)}
@@ -112,8 +114,8 @@ def parameter_table(device: DeviceLike = None) -> "pd.DataFrame":
     return to_pandas(
         {
             "parameter": np.array([parameter.path for parameter in found]),
-            "value": np.array([item.value for item in found], float),
-            "unit": np.array([item.unit for item in found]),
+            "value": np.array([parameter.value for parameter in found], float),
+            "unit": np.array([parameter.unit for parameter in found]),
         }
         | (
             {"alias": np.array([aliases.get(parameter.path, "") for parameter in found])}

@@ -1,4 +1,4 @@
-"""The physics that answers for a simulator that is learned, slow or incomplete."""
+"""The physical simulator to use in place of a simulator that is learned, slow or incomplete."""
 
 import logging
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ def stand_in(name: str | None) -> Any:
 
 
 def recorded_physics(name: str | None, options: Mapping[str, Any] | None) -> Any:
-    """A stored simulator if it is physics that starts no program, and otherwise its stand-in."""
+    """A stored simulator or, if it is learned or starts programs, its stand-in."""
     try:
         own = recorded_simulator({"name": name, "options": options})
     except PvoptError as error:
@@ -28,7 +28,7 @@ def recorded_physics(name: str | None, options: Mapping[str, Any] | None) -> Any
 
 
 def physics_with(simulator: Any, method: str) -> Any:
-    """The simulator if it has `method`; else the one that taught it, or a stand-in, that has."""
+    """The simulator if it has `method`; else the one that made its training data, or a stand-in."""
     if supports(simulator, method):
         return simulator
     if supports(simulator, "emulate"):

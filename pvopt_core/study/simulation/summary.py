@@ -58,8 +58,8 @@ def summarize(
         f"{warning[0].upper()}{warning[1:]}."
         for warning in _warnings(device, figures, limit, physics)
     ]
-    author = physics_with(simulator, "simulate")  # a learned model assumes what its teacher did
-    assumptions = list(author.assumptions(device)) if supports(author, "assumptions") else []
+    source = physics_with(simulator, "simulate")  # for a learned model, its data's source
+    assumptions = list(source.assumptions(device)) if supports(source, "assumptions") else []
     units = dict.fromkeys(figures.outputs, "") | declared_outputs(simulator, device)
     return Summary(figures, engine, limit, warnings, assumptions, units)
 
@@ -81,6 +81,6 @@ def _warnings(
         )
     least = max(_LOW_PCE, _LOW_SHARE * limit.pce if limit else 0.0)
     if device.light.intensity and figures.pce < least and supports(physics, "losses"):
-        with suppress(PvoptError):  # a cell so odd that its profile cannot be solved
+        with suppress(PvoptError):  # the profile of such a cell may not converge
             require_features(physics, device)
             yield f"this cell gives next to nothing: {diagnose(device, figures.pce, physics)}"

@@ -1,5 +1,6 @@
 """Where simulations run: in this thread, in a pool, or on a cluster."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -28,14 +29,14 @@ class Cluster:
     size: int = 1
 
     def map(self, task: Callable[..., T], arguments: Iterable[tuple[Any, ...]]) -> Iterator[T]:
-        """Results in order. Few tasks are in flight at a time, so memory stays bounded."""
+        """Results in order. Few tasks are pending at a time, so memory stays bounded."""
         if self.executor is None:
-            yield from (task(*item) for item in arguments)
+            yield from (task(*task_arguments) for task_arguments in arguments)
             return
         pending: deque[Future[T]] = deque()
         try:
-            for item in arguments:
-                pending.append(self.executor.submit(task, *item))
+            for task_arguments in arguments:
+                pending.append(self.executor.submit(task, *task_arguments))
                 if len(pending) > 2 * self.size:
                     yield _result(pending.popleft())
             while pending:
@@ -45,14 +46,14 @@ class Cluster:
                 future.cancel()
 
     def for_pieces(self, count: int) -> "Cluster":
-        """This cluster, unless a lone task would only lose time on its way to a thread."""
+        """This cluster, or the calling thread if there is one task and the workers are threads."""
         return Cluster() if count == 1 and isinstance(self.executor, ThreadPoolExecutor) else self
 
     def split(self, start: int, stop: int, chunk_size: int) -> list[slice]:
         """Even pieces of a range of designs: one for each worker, unless they would be tiny."""
         count = stop - start
         shares = min(self.size, count // max(chunk_size // 32, 1)) or 1
-        pieces = -(-count // (chunk_size * shares)) * shares
+        pieces = math.ceil(count / (chunk_size * shares)) * shares
         edges = [start + count * piece // max(pieces, 1) for piece in range(pieces + 1)]
         return [slice(low, high) for low, high in pairwise(edges) if high > low]
 
@@ -74,7 +75,7 @@ def usable_cores() -> int:
 
 
 def process_pool(size: int) -> Executor:
-    """For optimisers, which are Python and as threads would queue for one interpreter."""
+    """A pool for optimisers. They run Python code, which threads cannot run in parallel."""
     from pvopt_core.processes import ProcessPool
 
     return ProcessPool(size)

@@ -24,7 +24,7 @@ _RELATIVE_STEP = 1e-6
 class Wrapper(Backend):
     """The base of a simulator that adds outputs to another. Define `added_outputs` and `derive`.
 
-    All else is the inner simulator's, and the new outputs get their derivatives by the chain rule.
+    Everything else comes from the inner simulator. New outputs get derivatives by the chain rule.
     A subclass that defines its own `simulate` has no gradients, unless it defines those too.
     """
 
@@ -48,12 +48,12 @@ class Wrapper(Backend):
         return {}
 
     def engine(self, device: Device) -> Engine:
-        """The inner simulator's."""
+        """The inner simulator's engine."""
         engine: Engine = self.wrapped.engine(device)
         return engine
 
     def outputs(self, device: Device) -> dict[str, str]:
-        """The inner simulator's, and the added ones."""
+        """The inner simulator's outputs, and the added ones."""
         return declared_outputs(self.wrapped, device) | self.added_outputs(device)
 
     def simulate(self, batch: Batch) -> Results:
@@ -78,7 +78,7 @@ class Wrapper(Backend):
         }
 
     def _gradients(self, batch: Batch) -> Results:
-        """Each parameter is stepped, and the inner results with it, to first order."""
+        """Differentiate the added outputs by finite differences, with linearised inner results."""
         inner: Results = self.wrapped.gradients(batch)
         base = self._derived(batch, inner.without_derivatives())
         columns = {name: [column] for name, column in base.items()}

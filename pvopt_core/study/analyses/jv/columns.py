@@ -35,7 +35,9 @@ class Column:
 def _described(table: Table, name: str) -> Column:
     words = re.findall(r"[^\W\d_]+", table.label(name).lower())
     named = (
-        kind for kind, name in _NAMES.items() if any(re.fullmatch(name, word) for word in words)
+        kind
+        for kind, pattern in _NAMES.items()
+        if any(re.fullmatch(pattern, word) for word in words)
     )
     by_name: Kind = next(named, "")
     if not (unit := table.unit(name) or _unit_in_notes(table, name)):
@@ -55,7 +57,7 @@ def _unit_in_notes(table: Table, name: str) -> str:
 
 
 def numeric_columns(table: Table) -> list[Column]:
-    """The columns that hold numbers. Of two alone, one is the voltage and the other the current."""
+    """The columns that hold numbers. If there are two, one is taken as the voltage."""
     names = [
         column
         for column in table.columns
@@ -68,7 +70,7 @@ def numeric_columns(table: Table) -> list[Column]:
             f"{', '.join(names) or 'none'}."
         )
     if len(columns) == 2 and not any(column.kind == "voltage" for column in columns):
-        place = int(bool(columns[0].kind))
+        place = 1 if columns[0].kind else 0
         if not columns[place].kind and not columns[place].unit:
             columns[place] = Column(names[place], "voltage", "")
     return columns
@@ -85,18 +87,18 @@ def choose_columns(
     others = [column for column in columns if column.kind != "voltage"]
     currents = _likeliest(others, has_area) if chosen is None else [_named(table, others, chosen)]
     if not voltages or not currents:
-        raise _choice(table, columns, "the voltage and the current", "VOLTAGE,CURRENT")
+        raise _choice_error(table, columns, "the voltage and the current", "VOLTAGE,CURRENT")
     first, *rest = (table.numbers(current.name) for current in currents)
     if not all(np.array_equal(first, other, equal_nan=True) for other in rest):
-        raise _choice(table, currents, "the current to fit", "NAME")
+        raise _choice_error(table, currents, "the current to fit", "NAME")
     return _voltage_of(table, columns, currents[0]), currents[0]
 
 
 def _likeliest(columns: list[Column], has_area: bool) -> list[Column]:
-    """The columns that could be the current, of the kind that leaves least to be stated."""
+    """The columns that could be the current, of the kind that needs the least extra input."""
     order = [("density", True), ("current", True), ("density", False), ("current", False)]
     if has_area:
-        order[:2] = order[1::-1]
+        order[0], order[1] = order[1], order[0]
     for kind, has_unit in order:
         if found := [
             column for column in columns if column.kind == kind and bool(column.unit) == has_unit
@@ -117,7 +119,7 @@ def _voltage_of(table: Table, columns: list[Column], current: Column) -> Column:
     voltages = [column for column in found or ordered if column.kind == "voltage"]
     first, *rest = (table.numbers(voltage.name, "V") for voltage in voltages)
     if not all(np.allclose(first, other, 0, _SAME_VOLTAGE, equal_nan=True) for other in rest):
-        raise _choice(table, columns, "the voltage and the current", "VOLTAGE,CURRENT")
+        raise _choice_error(table, columns, "the voltage and the current", "VOLTAGE,CURRENT")
     return voltages[0]
 
 
@@ -127,10 +129,10 @@ def _named(table: Table, columns: list[Column], chosen: str | int) -> Column:
     for key in (str, table.label, lambda name: str(table.columns.index(name) + 1)):
         if len(found := [column for column in columns if key(column.name).lower() == typed]) == 1:
             return found[0]
-    raise _choice(table, columns, f'the one meant by "{chosen}"', "NAME")
+    raise _choice_error(table, columns, f'the one meant by "{chosen}"', "NAME")
 
 
-def _choice(table: Table, columns: list[Column], which: str, form: str) -> PvoptError:
+def _choice_error(table: Table, columns: list[Column], which: str, form: str) -> PvoptError:
     listed = ", ".join(
         f'{table.columns.index(column.name) + 1}: "{column.name}"' for column in columns[:40]
     )

@@ -34,7 +34,7 @@ VOLTAGE = Column("voltage", "V", "Voltage", option="voltages")
 CURRENT = Column("current", "mA/cm²", "Current density")
 VOLTAGE_STEP = 0.01  # V
 _WORST_JSC_RATIO = 3.0
-"""A fit that misses a photocurrent by more has a wrong area, unit or intensity."""
+"""If the fitted photocurrent is off by a larger factor, an area, unit or intensity is wrong."""
 
 log = logging.getLogger("pvopt")
 
@@ -94,13 +94,13 @@ class JV(Analysis):
 
     def check_fit(self, measured: Measurement, fitted: Columns) -> None:
         nearest = np.abs(measured.voltage).argmin()
-        ours, theirs = fitted["current"][nearest], measured.current[nearest]
+        model_current, measured_current = fitted["current"][nearest], measured.current[nearest]
         if measured.intensity != 0 and not (
-            ours / _WORST_JSC_RATIO < theirs < ours * _WORST_JSC_RATIO
+            model_current / _WORST_JSC_RATIO < measured_current < model_current * _WORST_JSC_RATIO
         ):
             raise PvoptError(
-                f"has {theirs:.3g} mA/cm² at {measured.voltage[nearest]:.3g} V, but the "
-                f"best fit gives {ours:.3g}. Check its unit, its area, and its intensity "
+                f"has {measured_current:.3g} mA/cm² at {measured.voltage[nearest]:.3g} V, but the "
+                f"best fit gives {model_current:.3g}. Check its unit, its area, and its intensity "
                 "(FILE@SUNS, or FILE@0 for a dark curve)."
             )
 

@@ -18,7 +18,7 @@ _NEAR_ZERO = 0.1
 
 
 def figures_of(voltage: Floats, current: Floats, power: float) -> Figures:
-    """The figures of points [V, mA/cm²] under `power` [mW/cm²], interpolated but not extended."""
+    """The figures of points [V, mA/cm²] under `power` [mW/cm²], interpolated not extrapolated."""
     voltage, current = shapes.by_voltage(voltage, current)
     if len(voltage) < 2 or voltage[-1] <= 0:
         return Figures(*[math.nan] * len(FIGURES))
@@ -36,13 +36,13 @@ def sweep_figures(best: Designs, measured: Measurement, fitted: Floats) -> list[
     cell = best.batch.design(0)
     power = best.simulator.engine(cell).incident_power or float(lamp_power(cell.light))
     if supports(best.simulator, "simulate"):
-        ours = Figures(*best.figures().values[0].tolist())
+        model_figures = Figures(*best.figures().values[0].tolist())
     else:
-        ours = figures_of(measured.voltage, fitted, power)
+        model_figures = figures_of(measured.voltage, fitted, power)
     sweeps, found = shapes.sweeps(measured.voltage), []
     for sweep in sweeps:
         voltage = measured.voltage[sweep]
-        name = measured.name + f", {shapes.direction(voltage)}" * (len(sweeps) > 1)
-        theirs = figures_of(voltage, measured.current[sweep], power)
-        found.append(CurveFigures(name, power, theirs, ours))
+        name = f"{measured.name}, {shapes.direction(voltage)}" if len(sweeps) > 1 else measured.name
+        measured_figures = figures_of(voltage, measured.current[sweep], power)
+        found.append(CurveFigures(name, power, measured_figures, model_figures))
     return found

@@ -14,19 +14,19 @@ _LONGEST_HEADER = 6
 
 
 def _is_dark(case: Case) -> bool:
-    """Whether a curve gives no power worth showing."""
+    """Whether a curve gives negligible power."""
     power = case.columns["voltage"] * case.columns["current"]
     return bool(np.fmax.reduce(power, initial=0) <= 1e-7 * np.fmax.reduce(np.abs(power), initial=0))
 
 
 def _without_zero_bias(case: Case) -> Case:
-    """At 0 V a dark current is only rounding error, which would stretch a logarithmic axis."""
+    """Leave out 0 V, where a dark current is rounding error and would stretch a log axis."""
     current = np.where(case.columns["voltage"], case.columns["current"], np.nan)
     return replace(case, columns=case.columns | {"current": current})
 
 
 def _figures_table(cases: Sequence[Case]) -> list[TableColumn]:
-    """The four figures of each case. Long labels are left to the legend, and told by colour."""
+    """The four figures of each case. If labels are long, colours identify the cases instead."""
     cells = [case.figures for case in cases if case.figures]
     if not len(cells) == len(cases) <= _MOST_TABULATED:
         return []
@@ -55,10 +55,10 @@ def jv_panel(voltage: Column, current: Column, cases: Sequence[Case]) -> Panel:
         for column in (voltage, current)
     )
     past_voc = x[x > x[y > 0].max(initial=0)]
-    reach = past_voc.min() if len(past_voc) else np.nanmax(x)
+    right_end = past_voc.min() if len(past_voc) else np.nanmax(x)
     panel = line_panel(voltage, current, cases, table=_figures_table(cases))
     return replace(
         panel,
-        x=voltage.axis(limits=(min(np.nanmin(x), 0), 1.04 * (reach if reach > 0 else 1))),
+        x=voltage.axis(limits=(min(np.nanmin(x), 0), 1.04 * (right_end if right_end > 0 else 1))),
         y=current.axis(limits=(0, 1.08 * (np.fmax.reduce(y, initial=0) or 1))),
     )

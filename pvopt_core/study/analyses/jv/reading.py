@@ -23,7 +23,7 @@ _OVERFLOW = 1e30
 """Meters write about 9.9e37 for a reading out of range."""
 _SWEEP_TITLE = r"(?i)\b(forward|reverse|backward|fwd?|rev|bw)\b"
 _USUAL_JSC = (8.0, 50.0)
-"""[mA/cm² a sun] Less than a decade wide, so that no working cell fits it in another unit."""
+"""[mA/cm² per sun] Under a decade wide, so that a current in another unit falls outside it."""
 
 log = logging.getLogger("pvopt")
 
@@ -44,7 +44,7 @@ def read_curve(table: Table, options: ReadOptions) -> Measurement:
     voltage, current = voltage[filled & ~overflowed], current[filled & ~overflowed]
     with located(table.name):
         _check_points(voltage, current)
-        if not (amps.unit or current_unit) and _is_usual(
+        if not (amps.unit or current_unit) and _is_usual_density(
             columns, amps, voltage, current, intensity
         ):
             log.warning('%s: "%s" has no unit, and is read as mA/cm².', table.name, amps.name)
@@ -92,10 +92,10 @@ def _check_points(voltage: Floats, current: Floats) -> None:
         raise PvoptError('its voltages pass 100. If they are millivolts, head them "V (mV)".')
 
 
-def _is_usual(
+def _is_usual_density(
     columns: list[Column], amps: Column, voltage: Floats, current: Floats, intensity: float | None
 ) -> bool:
-    """Whether a J without a unit is a density beside an I, and a working cell's in mA/cm²."""
+    """Whether a J without a unit is clearly in mA/cm²: there is an I too, and Jsc is usual."""
     if (
         amps.kind != "density"
         or not any(column.kind == "current" for column in columns)
@@ -108,7 +108,7 @@ def _is_usual(
 
 def _unit(amps: Column, given: str | None) -> str:
     if amps.unit and given and not same_unit(amps.unit, given):
-        advice = " A current needs the cell's area: give --area." * (amps.kind == "current")
+        advice = " A current needs the cell's area: give --area." if amps.kind == "current" else ""
         raise PvoptError(f'"{amps.name}" does not agree with the unit "{given}".{advice}')
     if not (unit := amps.unit or given):
         raise PvoptError(
@@ -143,11 +143,14 @@ def _in_convention(
             "FILE@0."
         )
     near_zero = [sweep for sweep in shapes.sweeps(voltage) if np.abs(voltage[sweep]).min() < 0.1]
-    each = [abs(shapes.photocurrent(voltage[index], current[index])) for index in near_zero]
-    if not dark and each and max(each) > 1.5 * min(each):
+    photocurrents = [
+        abs(shapes.photocurrent(voltage[index], current[index])) for index in near_zero
+    ]
+    if not dark and photocurrents and max(photocurrents) > 1.5 * min(photocurrents):
         raise PvoptError(
-            f"its sweeps have photocurrents from {min(each):.3g} to {max(each):.3g} mA/cm², as if "
-            "under different light. Save each in a file of its own, and give it as FILE@SUNS."
+            f"its sweeps have photocurrents from {min(photocurrents):.3g} to "
+            f"{max(photocurrents):.3g} mA/cm², as if under different light. Save each in a file "
+            "of its own, and give it as FILE@SUNS."
         )
     if dark and at_zero > 0.02 * np.abs(current).max() and np.abs(voltage).min() < 0.1:
         raise PvoptError(f"is given as dark, but has a photocurrent of {at_zero:.3g} mA/cm².")

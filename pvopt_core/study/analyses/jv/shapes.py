@@ -1,4 +1,4 @@
-"""What the shape of a measured curve tells: its sweeps, its signs, and a meter's limit."""
+"""Infer from the shape of a measured curve its sweeps, its signs, and a meter's limit."""
 
 from itertools import pairwise
 
@@ -9,11 +9,11 @@ from pvopt_core.arrays import Floats
 _CLAMP_TOLERANCE = 5e-3
 """Readings at a meter's limit agree to this share of it."""
 _CLAMP_SLOPE = 0.05
-"""Their slope is below this share of the curve's just before. A cell saturates more gently."""
+"""Their slope is below this share of the slope just before. A real cell is less abrupt."""
 
 
 def sweeps(voltage: Floats) -> list[slice]:
-    """The stretches in which the voltage only rises or only falls. Unordered points are one."""
+    """The parts in which the voltage only rises or only falls. Unordered points are one part."""
     steps, span = np.diff(voltage), np.ptp(voltage)
     # A return to the start is a jump between two sweeps, and noise at a turn is no step at all.
     moving = np.flatnonzero((abs(steps) > 0.2 * np.median(abs(steps))) & (abs(steps) < 0.6 * span))
@@ -45,13 +45,13 @@ def photocurrent(voltage: Floats, current: Floats) -> float:
 
 
 def with_signs(voltage: Floats, current: Floats, is_absolute: bool) -> Floats:
-    """A lit curve that was saved as |J|, with its sign past Voc. Any other is returned as it is."""
+    """Restore the sign past Voc of a lit curve that was saved as |J|. Others are unchanged."""
     if current.min() < 0 < current.max():
         return current
     signed = current.copy()
     for sweep in sweeps(voltage):
         volts, size = voltage[sweep], abs(current[sweep])
-        # Voc lies near the least current, which tells the side of forward bias.
+        # Voc lies near the least current, which shows the side of forward bias.
         order = np.argsort(volts * np.sign(volts[size.argmin()]))
         volts, size = volts[order], size[order]
         least = int(size.argmin())
@@ -59,7 +59,7 @@ def with_signs(voltage: Floats, current: Floats, is_absolute: bool) -> Floats:
         nears_zero = size[least] < 0.5 * size[0]
         if least < 2 or not (rebound > 0.1 or (nears_zero and (is_absolute or rebound > 0))):
             continue
-        # The least current itself has the sign that its neighbours lead to.
+        # The least current itself gets its sign by interpolation from its neighbours.
         near = [index for index in (least - 2, least - 1, least + 1) if index < len(size)]
         around = size[near] * np.where(np.array(near) > least, -1, 1)
         degree = len(np.unique(volts[near])) - 1

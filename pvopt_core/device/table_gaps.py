@@ -25,7 +25,7 @@ def _shifts_tables(layer: Layer, field: object) -> bool:
 
 def moves_tabulated_gap(device: Device, parameter: Parameter) -> bool:
     """Whether a parameter changes the gap of a material whose absorption is a table."""
-    return bool(anchors(device, [parameter.location]))
+    return bool(table_gaps(device, [parameter.location]))
 
 
 def table_gap(layer: Layer, field: str) -> Graded:
@@ -42,9 +42,11 @@ def table_gap(layer: Layer, field: str) -> Graded:
     return min(float(value_at(gap, depth, y)) for depth in knots(gap, y))
 
 
-def all_anchors(device: Device) -> dict[Location, Graded]:
+def all_table_gaps(device: Device) -> dict[Location, Graded]:
     """The gap at which each absorption table of the device holds."""
-    return anchors(device, [("layers", index, "band_gap") for index in range(len(device.layers))])
+    return table_gaps(
+        device, [("layers", index, "band_gap") for index in range(len(device.layers))]
+    )
 
 
 def differs_from_table_gap(layer: Layer, field: str) -> bool:
@@ -63,7 +65,7 @@ def differs_from_table_gap(layer: Layer, field: str) -> bool:
     )
 
 
-def anchors(device: Device, changing: Iterable[Location]) -> dict[Location, Graded]:
+def table_gaps(device: Device, changing: Iterable[Location]) -> dict[Location, Graded]:
     """The gap of each absorption table that changes at these locations would shift."""
     found: dict[Location, Graded] = {}
     for location in changing:
