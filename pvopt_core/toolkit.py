@@ -5,6 +5,7 @@ from pvopt_core.device.features import features_of, refuse_features
 from pvopt_core.device.junctions import junctions
 from pvopt_core.device.sunlight import lamp_power
 from pvopt_core.device.table_gaps import moves_tabulated_gap
+from pvopt_core.files.figure_units import is_pce_a_fraction, unstated_factor
 from pvopt_core.files.table_records import curves_path
 from pvopt_core.files.upgrades import FORMAT, upgraded
 from pvopt_core.registry import require
@@ -24,6 +25,7 @@ __all__ = [
     "features_of",
     "is_one_sun",
     "is_output_name",
+    "is_pce_a_fraction",
     "junctions",
     "lamp_power",
     "moves_tabulated_gap",
@@ -37,5 +39,6 @@ __all__ = [
     "stand_in",
     "supports",
     "traits",
+    "unstated_factor",
     "upgraded",
 ]

@@ -309,3 +309,16 @@ def test_a_run_shows_a_simulators_own_outputs():
     (row,) = merit({"Best": run.best}, run.record["outputs"]).rows
     assert merit({"Best": run.best}, run.record["outputs"]).header[5:] == ["Cost ($/m²)"]
     assert float(row[5]) == pytest.approx(run.best["cost"], rel=1e-3)
+
+
+def test_figures_without_units_are_drawn_in_the_units_of_their_axes():
+    voc, jsc, ff = (
+        np.array([800.0, 815, 830]),
+        np.array([20.0, 21, 22]),
+        np.array([0.7, 0.72, 0.73]),
+    )
+    columns = {"time": [1, 2, 3], "PCE": voc * jsc * ff / 1e5, "Voc": voc, "Jsc": -jsc, "FF": ff}
+    pv.write_table("lab.csv", columns)
+    figure = next(iter(plot("lab.csv").values()))
+    drawn = {axes.get_ylabel(): axes.lines[0].get_ydata()[0] for axes in figure.axes}
+    assert sorted(drawn.values()) == pytest.approx([0.8, 11.2, 20, 70])

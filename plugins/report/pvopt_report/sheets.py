@@ -128,6 +128,18 @@ def _output_headings(table: pv.Table, record: Any, requested: Sequence[str]) -> 
     }
 
 
+def _in_usual_units(numbers: pv.Columns, headings: dict[str, str]) -> pv.Columns:
+    """The figures whose headings state no unit, converted from the unit that their size shows."""
+    figures = {
+        name: values * pv.toolkit.unstated_factor(name, values)
+        for name, values in numbers.items()
+        if name in pv.FIGURES and not split_heading(headings[name])[1]
+    }
+    if pv.toolkit.is_pce_a_fraction(figures):
+        figures["pce"] = 100 * figures["pce"]
+    return figures
+
+
 def _pce_unit(powers: pv.Floats) -> str:
     return "% of each design's own light" if len(powers) > 1 else figure_unit("pce", powers[0])
 
@@ -139,8 +151,11 @@ def read_sheet(
     headings, results = _output_headings(table, record, requested), {}
     if not headings.keys() & set(pv.FIGURES):
         return None
+    numbers = {name: table.numbers(heading) for name, heading in headings.items()}
+    if not record:
+        numbers |= _in_usual_units(numbers, headings)
     for name, heading in headings.items():
-        variable = namer.output(name, table.numbers(heading))
+        variable = namer.output(name, numbers[name])
         results[name] = replace(variable, unit=split_heading(heading)[1] or variable.unit)
     present_figures = [name for name in pv.FIGURES if name in results and len(results[name].levels)]
     if not present_figures:

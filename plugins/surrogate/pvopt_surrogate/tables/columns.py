@@ -84,12 +84,10 @@ class Output(pv.Frozen):
             factor = float(cell.numbers(name, pv.FIGURE_UNITS[figure])[0])
             if not cell.unit(name) and re.search(_UNKNOWN_UNIT, name):
                 raise pv.PvoptError(f'the unit of the column "{name}" is not known.')
-        if figure == "voc" and factor == 1 and np.median(values) > 20:
-            factor = 1e-3
-        elif figure in ("ff", "pce") and values.max() <= 1:
-            factor = 100.0 if figure == "ff" or "fraction" in name.lower() else factor
-        elif figure == "jsc" and np.median(values) < 0:
-            factor = -factor
+        if figure == "pce" and "fraction" in name.lower() and values.max() <= 1:
+            factor = 100.0
+        elif figure:
+            factor *= pv.toolkit.unstated_factor(figure, factor * values)
         unit = "" if figure else label_and_unit(name)[1]
         return cls(name=name, figure=figure, factor=factor, unit=unit)
 
@@ -112,15 +110,14 @@ class Output(pv.Frozen):
 def outputs_of(columns: Mapping[str, pv.Floats]) -> tuple[Output, ...]:
     """The outputs of a table. Its other figures tell a PCE that is a fraction from a low one."""
     outputs = [Output.of(name, values) for name, values in columns.items()]
-    figures = {output.figure: output.factor * columns[output.name] for output in outputs}
-    if set(pv.FIGURES) <= figures.keys() and figures["pce"].max() <= 1:
-        product = figures["voc"] * figures["jsc"] * figures["ff"] / 100
-        if np.allclose(100 * figures["pce"], product, rtol=0.05, atol=0.1):
-            fraction = {"factor": 100.0}
-            outputs = [
-                output.model_copy(update=fraction) if output.figure == "pce" else output
-                for output in outputs
-            ]
+    figures = {
+        output.figure: output.factor * columns[output.name] for output in outputs if output.figure
+    }
+    if pv.toolkit.is_pce_a_fraction(figures):
+        outputs = [
+            output.model_copy(update={"factor": 100.0}) if output.figure == "pce" else output
+            for output in outputs
+        ]
     return tuple(outputs)
 
 
