@@ -1,4 +1,4 @@
-"""Likely slips are refused, and a dead cell is explained."""
+"""Likely typing errors are refused, and a dead cell is explained."""
 
 from pathlib import Path
 
@@ -24,12 +24,12 @@ def stack(*layers, **keys):
         ({"light.total_power": 10}, "use light.intensity"),
     ],
 )
-def test_a_likely_slip_is_refused(changes, message):
+def test_a_likely_typing_error_is_refused(changes, message):
     with pytest.raises(pv.PvoptError, match=message):
         pv.simulate("cdte", changes)
 
 
-def test_a_slip_is_refused_in_a_file_and_a_sweep_but_a_placeholder_is_not():
+def test_a_typing_error_is_refused_in_a_file_and_a_sweep_but_a_placeholder_is_not():
     with pytest.raises(pv.PvoptError, match=r'layer "MAPbI3": donor_density is 1014'):
         stack("TiO2", {"material": "MAPbI3", "donor_density": 1014}, "NiO")
     with pytest.raises(pv.PvoptError, match="lost its exponent"):
