@@ -83,7 +83,7 @@ class Batch:
         faults: dict[int, str] = {}
         with np.errstate(all="ignore"):
             for passes, message in checks:
-                if np.all(passes):
+                if np.asarray(passes).all():  # much quicker than np.all
                     continue
                 for row in np.flatnonzero(~np.broadcast_to(passes, len(self))).tolist():
                     if row not in faults:

@@ -133,13 +133,19 @@ def substituted(node: Any, values: Mapping[Location, Any]) -> Any:
     """A copy of a model with `values` put in at their locations, without validation."""
     if () in values:
         return values[()]
+    changed: dict[Any, Any] = {}
     branches: dict[Any, dict[Location, Any]] = {}
     for location, value in values.items():
-        branches.setdefault(location[0], {})[location[1:]] = value
-    if isinstance(node, BaseModel):
-        changed = {key: substituted(getattr(node, key), sub) for key, sub in branches.items()}
+        if len(location) == 1:
+            changed[location[0]] = value
+        else:
+            branches.setdefault(location[0], {})[location[1:]] = value
+    is_model = isinstance(node, BaseModel)
+    for key, inner in branches.items():
+        if key not in changed:
+            changed[key] = substituted(getattr(node, key) if is_model else node[key], inner)
+    if is_model:
         return node.model_copy(update=changed)
-    changed = {key: substituted(node[key], sub) for key, sub in branches.items()}
     if isinstance(node, dict):
         return node | changed
     return tuple(changed.get(index, item) for index, item in enumerate(node))

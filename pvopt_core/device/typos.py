@@ -37,7 +37,8 @@ def _lost_exponent(parameter: Parameter, value: Any) -> Any:
     """
     if parameter.quantity.unit in ("cm/s", "cm⁻¹"):
         return (value > 102) & (value < 110) & (value % 1 == 0)
-    if parameter.quantity.unit not in ("cm⁻³", "cm⁻²") or np.all(value >= _LEAST_DENSITY):
+    is_density = parameter.quantity.unit in ("cm⁻³", "cm⁻²")
+    if not is_density or np.asarray(value >= _LEAST_DENSITY).all():
         return False
     small = np.where((value > 1e-30) & (value < _LEAST_DENSITY), value, 1.0)
     pasted = (small > 1e3) & _has_digits(small, 6) & ~_has_digits(small, 2)
@@ -48,7 +49,9 @@ def _lost_exponent(parameter: Parameter, value: Any) -> Any:
 def typo_checks(device: Device, found: Iterable[Parameter]) -> Iterator[Check]:
     """Check that no power of ten has lost its exponent."""
     for parameter in found:
-        if parameter.value is not None and not isinstance(parameter.value, BaseModel):
+        if parameter.value is None or isinstance(parameter.value, BaseModel):
+            continue
+        if (lost := _lost_exponent(parameter, parameter.value)) is not False:
 
             def message(pick: Pick, parameter: Parameter = parameter) -> str:
                 shown = parameter.quantity.show(pick(parameter.value))
@@ -57,7 +60,7 @@ def typo_checks(device: Device, found: Iterable[Parameter]) -> Iterator[Check]:
                     "that has lost its exponent. Write 10¹⁵ as 1e15, or else a round number or 0"
                 )
 
-            yield np.logical_not(_lost_exponent(parameter, parameter.value)), message
+            yield np.logical_not(lost), message
 
 
 def light_checks(light: Light) -> Iterator[Check]:

@@ -179,12 +179,9 @@ class DriftSimulator(pv.Backend):
 
     def _with_warnings(self, found: pv.Results, stack: Stack, stride: int) -> pv.Results:
         """Add the incident power, and mark the impossible. Every `stride`th row is a design."""
-        conditions = Conditions(
-            *(
-                condition[::stride] if np.ndim(condition) else condition
-                for condition in stack.conditions
-            )
-        )
+        conditions = stack.conditions
+        if stride > 1:
+            conditions = Conditions(*(row[::stride] if np.ndim(row) else row for row in conditions))
         stale = tables_left_behind(stack.device, self.conventions, len(found) * stride)
         warnings = {row // stride: value for row, value in stale.items() if not row % stride}
         if stack.device.light.generation is None:
