@@ -168,7 +168,7 @@ def test_upgrade_steps_run_in_order_on_the_layers_in_a_record(tmp_path, monkeypa
     def renamed(old, new):
         return lambda data: {new if key == old else key: it for key, it in data.items()}
 
-    folder = shutil.copytree(SAMPLES / "run", tmp_path / "run")
+    folder = shutil.copytree(SAMPLES / "run", tmp_path / "run", copy_function=shutil.copy)
     expected = pv.load_run(folder).problem
     record = json.loads((folder / "run.json").read_text("utf-8"))
     device = record["problem"]["device"]
