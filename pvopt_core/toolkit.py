@@ -1,6 +1,6 @@
 """Helper functions that plugins share with the core. Users do not need them."""
 
-from pvopt_core.capabilities import supports, traits
+from pvopt_core.capabilities import supports
 from pvopt_core.device.features import features_of, refuse_features
 from pvopt_core.device.junctions import junctions
 from pvopt_core.device.sunlight import lamp_power
@@ -8,13 +8,11 @@ from pvopt_core.device.table_gaps import moves_tabulated_gap
 from pvopt_core.files.figure_units import is_pce_a_fraction, unstated_factor
 from pvopt_core.files.table_records import curves_path
 from pvopt_core.files.upgrades import FORMAT, upgraded
-from pvopt_core.registry import require
 from pvopt_core.results import RESULT_COLUMNS, is_one_sun, output_label
 from pvopt_core.study.batches.table_file import design_columns, recorded_design
-from pvopt_core.study.simulation.bench import require_features
 from pvopt_core.study.simulation.benches import bench_for
 from pvopt_core.study.simulation.outputs import is_output_name
-from pvopt_core.study.simulation.stand_ins import physics_with, recorded_physics, stand_in
+from pvopt_core.study.simulation.stand_ins import stand_in
 
 __all__ = [
     "FORMAT",
@@ -30,15 +28,10 @@ __all__ = [
     "lamp_power",
     "moves_tabulated_gap",
     "output_label",
-    "physics_with",
     "recorded_design",
-    "recorded_physics",
     "refuse_features",
-    "require",
-    "require_features",
     "stand_in",
     "supports",
-    "traits",
     "unstated_factor",
     "upgraded",
 ]

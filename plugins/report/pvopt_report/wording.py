@@ -67,11 +67,6 @@ def figure_value(name: str, value: float | None) -> str:
     return f"{value:.3f}" if name == "voc" else f"{value:.2f}"
 
 
-def figure_label(name: str, incident_power: float | None = None) -> str:
-    """A figure with its unit. That of PCE has the power [mW/cm²], unless that is one sun."""
-    return with_unit(pv.FIGURE_LABELS[name], figure_unit(name, incident_power))
-
-
 def figure_unit(name: str, incident_power: float | None) -> str:
     """Such as "V", or "% of 80.4 mW/cm²"."""
     if name == "pce" and incident_power and not pv.toolkit.is_one_sun(incident_power):

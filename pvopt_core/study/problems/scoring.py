@@ -29,6 +29,9 @@ class Scorer:
         goals = Goals(problem)
         self.problem, self.goals, self.robust = problem, goals, problem.robust
         self._all_goals = [*goals.objectives, *goals.constraints]
+        self._used = {
+            name for goal in self._all_goals if isinstance(goal, Expression) for name in goal.names
+        }
         self._labels = [*problem.objectives, *map(str, problem.constraints)]
         # A tolerance applies to the column that already varies its parameter, or to a new one.
         self._spread = {
@@ -119,10 +122,7 @@ class Scorer:
     def _slopes(self, designs: Columns, found: Results) -> Columns:
         """The derivative along each axis of every column and output that a goal uses."""
         slopes = self.goals.slopes(designs)
-        used = {
-            name for goal in self._all_goals if isinstance(goal, Expression) for name in goal.names
-        }
-        for name in used - slopes.keys():
+        for name in self._used - slopes.keys():
             # Summed term by term: a matrix product would round differently for each batch size.
             by_parameter = np.nan_to_num(found[self._spellings.get(name, name)][:, 1:]).T
             terms = zip(by_parameter, self.bench.numeric, strict=True)
@@ -138,10 +138,7 @@ class Scorer:
             bench.check_inside(name, dimension.extremes)
         if tied := sorted(self._spread.keys() & (bench.domain.tie or {}).keys()):
             raise PvoptError(f'the model cannot follow a tolerance on the tied "{tied[0]}".')
-        used = {
-            name for goal in self._all_goals if isinstance(goal, Expression) for name in goal.names
-        }
-        if missing := sorted(used & set(FIGURES) - set(bench.domain.outputs)):
+        if missing := sorted(self._used & set(FIGURES) - set(bench.domain.outputs)):
             raise PvoptError(f"the model does not predict {missing[0]}.")
 
     def _sizes(self) -> Floats:
@@ -172,7 +169,7 @@ class Scorer:
             self._spellings = self.goals.match_outputs(results.outputs)
             if both := sorted(results.outputs.keys() & self.problem.variables.keys()):
                 raise PvoptError(f'"{both[0]}" is a variable and an output. Rename the variable.')
-        if self.has_gradients:
+        if self.has_gradients and self._spellings:
             outputs = self.bench.run(design, "gradients").outputs
             self.has_gradients = all(
                 outputs[spelling].ndim == 2 for spelling in self._spellings.values()

@@ -63,13 +63,10 @@ def optimize(
     budget = int(budget)
     scorer = Scorer(load_problem(problem, simulator=simulator), simulator)
     bench, problem = scorer.bench, scorer.problem
-    is_learned = isinstance(bench, EmulatedBench)
-    # Made now, so that a problem which cannot be confirmed is refused before the search.
-    physics = (
-        Scorer(problem, bench.training_simulator)
-        if isinstance(bench, EmulatedBench) and problem.device
-        else None
-    )
+    physics = None
+    if isinstance(bench, EmulatedBench) and problem.device:
+        # Made now, so that a problem which cannot be confirmed is refused before the search.
+        physics = Scorer(problem, bench.training_simulator)
     record = run_record(scorer, optimizer, budget, seed)
     label = record["optimizer"]["name"].rpartition(":")[2]
     with ExitStack() as stack:
@@ -80,7 +77,7 @@ def optimize(
         journal = stack.enter_context(closing(Journal(folder)))
         objective = StudyObjective(scorer, budget, journal, cluster, progress)
         # A model cannot tell which materials the base device has, and that device obeys no ties.
-        base = None if is_learned and (problem.catalog or problem.tie) else problem.device
+        base = None if physics and (problem.catalog or problem.tie) else problem.device
         start = _figures_or_none("The base device", base, simulator)
         for path, names in problem.catalog.items() if problem.device else ():
             warn_of_dropped_values(bench.device, path, names)

@@ -24,7 +24,6 @@ from pvopt_core.arrays import Columns, Floats
 from pvopt_core.device.stack import Device
 from pvopt_core.errors import PvoptError
 from pvopt_core.plots import Panel
-from pvopt_core.results import FIGURES
 from pvopt_core.study.analyses.jv.panel import jv_panel
 
 if TYPE_CHECKING:
@@ -54,7 +53,7 @@ class JV(Analysis):
         if self.voltages is not None:
             return self._at(designs, np.array(self.voltages))
         figures = _in_light(designs).figures()
-        voc = figures.values[:, FIGURES.index("voc")]
+        voc = figures["voc"]
         solved = np.flatnonzero(np.isfinite(voc))
         # Each curve ends just past its own Voc.
         counts = np.floor(np.where(voc[solved], voc[solved], 1.0) / VOLTAGE_STEP).astype(int) + 2
